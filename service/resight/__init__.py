@@ -1,0 +1,1 @@
+"""Person re-identification across cameras, ranked by appearance and travel time."""

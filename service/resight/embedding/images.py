@@ -1,0 +1,44 @@
+"""Decoding the pictures that people and pipelines send."""
+
+import io
+
+from PIL import Image, ImageOps
+
+from resight.domain.errors import InvalidInput
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+MAX_PIXELS = 64_000_000
+
+
+def open_image(data: bytes, *, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """Read the header only, or raise InvalidInput."""
+    try:
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+    except Image.DecompressionBombError as error:
+        raise InvalidInput(f"The image is larger than the limit of {max_pixels} pixels.") from error
+    except Exception as error:  # Pillow's parsers raise many kinds of error on damaged files.
+        kind = "HEIC and AVIF are not supported" if data[4:8] == b"ftyp" else "This is not a readable image"
+        raise InvalidInput(f"{kind}. Send JPEG, PNG, WebP, BMP or TIFF.") from error
+    if image.width * image.height > max_pixels:
+        raise InvalidInput(f"The image is {image.width}x{image.height}; the limit is {max_pixels} pixels.")
+    return image
+
+
+def to_rgb(image: Image.Image) -> Image.Image:
+    """Decode an opened image to upright 8-bit RGB, or raise InvalidInput."""
+    try:
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I;16"):
+            # convert() clips at 255 instead of scaling, which turns the crop white.
+            image = image.convert("I").point(lambda value: value / 257 + 0.5)
+        if image.has_transparency_data:
+            # Dropping alpha would show the network colours that no viewer shows.
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image if image.mode == "RGB" else image.convert("RGB")
+    except Exception as error:
+        raise InvalidInput(f"The image is damaged or cut short ({error}). Send the whole file.") from error
+
+
+def decode(data: bytes, *, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    return to_rgb(open_image(data, max_pixels=max_pixels))

@@ -1,0 +1,44 @@
+"""The part of a crop that each stream looks at, and the one resize that training and serving share.
+
+The head region follows sections 3.3 and 3.4 of the multi-modal long-term paper.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from resight.embedding.bundle import Region
+
+Pixels = NDArray[np.uint8]
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def region_box(region: Region, size: tuple[int, int], face: Box | None = None) -> Box:
+    """Place a region in a crop of (width, height). With no face, the head is two of a figure's eight heads."""
+    width, height = size
+    if face is None:
+        head = Box(0, 0, width, height / 4)
+    else:
+        length = face.bottom - face.top
+        sideways = 0.7 * length
+        bottom = min(face.bottom + length, height * 3 / 4)
+        head = Box(max(face.left - sideways, 0), 0, min(face.right + sideways, width), bottom)
+    return {"full": Box(0, 0, width, height), "head": head, "body": Box(0, head.bottom, width, height)}[
+        region
+    ]
+
+
+def region_pixels(
+    image: Image.Image, region: Region, height: int, width: int, face: Box | None = None
+) -> Pixels:
+    """Cut a region out of an RGB crop as uint8 [height, width, 3]."""
+    box = region_box(region, image.size, face)
+    return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR, box=box))

@@ -1,0 +1,1 @@
+"""Trains, adapts and exports the networks that Resight serves."""
