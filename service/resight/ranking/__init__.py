@@ -1,0 +1,1 @@
+"""Pure NumPy: travel times, metrics, re-ranking, calibration and visits."""
