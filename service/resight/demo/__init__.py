@@ -1,0 +1,1 @@
+"""A generated site, for trying Resight without a data set."""

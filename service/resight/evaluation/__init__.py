@@ -1,0 +1,1 @@
+"""Benchmark layouts, protocols and scores."""

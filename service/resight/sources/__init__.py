@@ -1,0 +1,1 @@
+"""Files that crops are imported from."""
