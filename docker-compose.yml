@@ -1,0 +1,55 @@
+# Resight on PostgreSQL, reachable from this machine only. See docs/deployment.md.
+name: resight
+
+services:
+  resight:
+    build: .
+    image: resight:cpu
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 60s
+    depends_on:
+      database:
+        condition: service_healthy
+    ports:
+      - 127.0.0.1:${HTTP_PORT:-8000}:8000
+    environment:
+      RESIGHT_DATABASE_URL: postgresql://resight@database/resight
+      # Kept out of the URL, so that it may hold any character.
+      PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+      RESIGHT_ADMIN_KEY: ${RESIGHT_ADMIN_KEY:?Set RESIGHT_ADMIN_KEY in .env}
+    env_file:
+      # Every other RESIGHT_* setting, such as RESIGHT_TIMEZONE or RESIGHT_INDEX_URL for Milvus.
+      - path: resight.env
+        required: false
+    volumes:
+      - data:/data
+    read_only: true
+    # Large uploads pass through /tmp, which is memory here, so they leave nothing on disk.
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    ulimits:
+      core: 0
+
+  database:
+    image: postgres:17
+    user: postgres
+    restart: unless-stopped
+    shm_size: 256m
+    environment:
+      POSTGRES_USER: resight
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the first start runs a temporary server on the socket alone.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=resight]
+      interval: 5s
+      retries: 24
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+volumes:
+  data:
+  database:
