@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.columns import CameraKeys, Ids, Seconds
-from resight.ranking.groups import Floats, expand, find, route_keys
+from resight.ranking.arrays import Floats, expand, find, route_keys, sigmoid
 
 BIN_SECONDS = 4.0
 SIGMA_BINS = 50
@@ -48,7 +48,7 @@ class PublishedTopology:
         return cls(routes, cells, counts / totals[cells // _ROUTE_STRIDE])
 
     def probability(self, camera: int, seconds: float, cameras: CameraKeys, other_seconds: Seconds) -> Floats:
-        """Return the smoothed share of each gap on its route; zero within one camera or on an unseen route."""
+        """Return each gap's smoothed share of its route; zero within one camera or on an unseen route."""
         gaps = other_seconds - seconds
         route = find(
             self.routes, np.where(gaps > 0, route_keys(camera, cameras), route_keys(cameras, camera))
@@ -64,7 +64,7 @@ class PublishedTopology:
 
 def joint_score(cosines: Floats, probabilities: Floats) -> Floats:
     """The paper's equation 20."""
-    return 1 / (1 + np.exp(-5 * cosines.astype(np.float64))) / (1 + 2 * np.exp(-5 * probabilities))
+    return sigmoid(5 * cosines.astype(np.float64)) * sigmoid(5 * probabilities - np.log(2))
 
 
 def _bins(gaps: Seconds) -> NDArray[np.int64]:
