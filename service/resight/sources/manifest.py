@@ -56,6 +56,9 @@ def read_manifest(path: Path, zone: tzinfo | None = None, required: Sequence[str
     if repeated := [name for name in COLUMNS if columns.count(name) > 1]:
         raise InvalidInput(f"{path} has more than one {repeated[0]} column. Keep one.")
 
+    for name in {"camera_id", "track_id", "person_id"}.intersection(columns):
+        _restore_integers([cells for _, cells in body], columns.index(name))
+
     rows, rejected = [], []
     for number, cells in body:
         if cells == header:  # Files that were joined end to end.
@@ -69,6 +72,14 @@ def read_manifest(path: Path, zone: tzinfo | None = None, required: Sequence[str
 
 def _column(heading: str) -> str | None:
     return _SPELLINGS.get(re.sub(r"[\s_-]", "", heading.lower()))
+
+
+def _restore_integers(rows: list[list[str]], column: int) -> None:
+    """Data frames write 3 as 3.0 in a column with gaps. Beside a camera 3.1, though, 3.0 is a name."""
+    filled = [cells for cells in rows if column < len(cells) and cells[column]]
+    if all(re.fullmatch(r"\d+\.0", cells[column]) for cells in filled):
+        for cells in filled:
+            cells[column] = cells[column].removesuffix(".0")
 
 
 def _values(columns: list[str | None], cells: list[str], required: Sequence[str]) -> dict[str, str]:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from resight.domain.errors import InvalidInput
 
-_DELIMITERS = ",;\t|"
+# The comma comes late because it may also be a decimal mark.
+_DELIMITERS = ";\t|, "
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ def read_table(path: Path, starts: Callable[[list[str]], bool], expected: str) -
     lines = io.StringIO(text).readlines()
     for offset, line in enumerate(lines):
         for delimiter in _DELIMITERS:
-            if starts([cell.strip().strip('"') for cell in line.split(delimiter)]):
+            if starts([cell.strip().strip('"') for cell in line.split(delimiter.strip(" ") or None)]):
                 return _rows(path, lines[offset:], delimiter, offset + 1)
     raise InvalidInput(f"{path} has no {expected}.")
 
