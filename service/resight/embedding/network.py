@@ -1,21 +1,19 @@
 """One ONNX graph, run by ONNX Runtime."""
 
 import os
-from typing import Literal
 
 import numpy as np
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import SetupError
 from resight.embedding.bundle import Stream
+from resight.embedding.devices import Device as Device
 from resight.embedding.regions import Pixels
 
 # ONNX Runtime reads this once, as it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
-
-Device = Literal["cpu", "cuda"]
 
 
 def open_session(graph: bytes, *, device: Device = "cpu", threads: int = 0) -> onnxruntime.InferenceSession:
@@ -34,11 +32,19 @@ def open_session(graph: bytes, *, device: Device = "cpu", threads: int = 0) -> o
     return session
 
 
+def check_cuda() -> None:
+    """Raise SetupError unless ONNX Runtime offers CUDA."""
+    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        raise SetupError("ONNX Runtime has no CUDA provider.")
+
+
 class Network:
     """Safe to call from several threads."""
 
     def __init__(self, stream: Stream, graph: bytes, *, device: Device = "cpu", threads: int = 0) -> None:
         self.stream = stream
+        self.workers = 2
+        self.batch_size = 4
         self._session = open_session(graph, device=device, threads=threads)
         self._input = self._session.get_inputs()[0].name
         self._check()

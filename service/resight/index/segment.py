@@ -1,0 +1,85 @@
+"""A run of crops that never changes: removing from it makes a new one that shares its columns."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from resight.domain.columns import Crops, Ids, Vectors
+from resight.index.exact import nearest
+from resight.index.scanners import Mask, Scanner
+from resight.index.spans import Bounds, Keys, Spans, sort_keys
+
+FEW_ROWS = 2048
+"""Scoring this many exactly costs about what a scan does."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Segment:
+    crops: Crops
+    """Float16, sorted by camera and then time, so that any filter is a few stretches of rows."""
+    keys: Keys
+    rows_by_id: Ids
+    since: float
+    until: float
+    size: int
+    """How many crops are not removed."""
+    alive: Mask | None = None
+    """None until something is removed."""
+    scanner: Scanner | None = None
+    """None until the segment is sealed."""
+
+    @classmethod
+    def of(cls, crops: Crops) -> Self:
+        keys = sort_keys(crops.cameras, crops.seconds)
+        order = keys.argsort(kind="stable")
+        crops = crops[order]
+        crops = replace(crops, vectors=crops.vectors.astype(np.float16, copy=False))
+        since, until = float(crops.seconds.min()), float(crops.seconds.max())
+        return cls(crops, keys[order], crops.ids.argsort(), since, until, len(crops))
+
+    def survivors(self) -> Crops:
+        return self.crops if self.alive is None else self.crops[self.alive]
+
+    def find(self, ids: Ids) -> tuple[Ids, Ids]:
+        """Return the positions in `ids` of the crops that are held, and their rows."""
+        held = self.crops.ids
+        rows = self.rows_by_id.take(held.searchsorted(ids, sorter=self.rows_by_id), mode="clip")
+        found = held[rows] == ids
+        if self.alive is not None:
+            found &= self.alive[rows]
+        return np.flatnonzero(found), rows[found]
+
+    def without(self, ids: Ids) -> Self:
+        _, rows = self.find(ids)
+        if not len(rows):
+            return self
+        alive = np.ones(len(self.crops), np.bool_) if self.alive is None else self.alive.copy()
+        alive[rows] = False
+        return replace(self, alive=alive, size=int(np.count_nonzero(alive)))
+
+    def search(self, queries: Vectors, limit: int, bounds: Bounds | None) -> tuple[Vectors, Ids]:
+        """Return the exact cosines and the rows, both [q, at most limit], of each query's nearest crops."""
+        rows = self._candidates(queries, limit, bounds)
+        if rows is None:
+            return nearest(self.crops.vectors, queries, limit)
+        if not len(rows):
+            return np.empty((len(queries), 0), np.float32), np.empty((len(queries), 0), np.int64)
+        scores, best = nearest(self.crops.vectors.take(rows, axis=0), queries, limit)
+        return scores, rows[best]
+
+    def _candidates(self, queries: Vectors, limit: int, bounds: Bounds | None) -> Ids | None:
+        """Return the rows to score exactly, or None for all."""
+        allowed, count = self.alive, self.size
+        few = max(FEW_ROWS, 4 * limit)
+        if bounds is not None and (spans := Spans(self.keys, bounds)).count < len(self.crops):
+            if self.scanner is None or spans.count <= few:
+                rows = spans.rows()
+                return rows if allowed is None else rows[allowed[rows]]
+            allowed = spans.mask() if allowed is None else spans.mask() & allowed
+            count = int(np.count_nonzero(allowed))
+        if self.scanner is not None and count > few:
+            proposed = self.scanner.propose(queries, limit, allowed)
+            if proposed is not None:
+                return proposed
+        return None if allowed is None else np.flatnonzero(allowed)
