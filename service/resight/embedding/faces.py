@@ -67,12 +67,14 @@ class FaceDetector:
         cells = _cells(*pixels.shape[2:])
         scores = np.sqrt((classes * objects)[:, 0].clip(0, 1))
         centres = (cells[:, :2] + shapes[:, :2]) * cells[:, 2:]
+        sizes = np.exp(shapes[:, 2:]) * cells[:, 2:]
         off_centre = np.abs(centres[:, 0] / width - 0.5)
-        fitting = (scores >= MINIMUM_SCORE) & (off_centre < 0.35) & (centres[:, 1] > 0)
+        own = (off_centre < 0.35) & (centres[:, 1] > 0) & (sizes[:, 1] > _SEARCH_HEIGHT / 8)
+        fitting = own & (scores >= MINIMUM_SCORE)
         if not fitting.any():
             return None
         best = np.argmax(np.where(fitting, scores - off_centre / 2, -1))
-        half = np.exp(shapes[best, 2:]) * cells[best, 2] / 2
+        half = sizes[best] / 2
         scale = np.array([image.width / width, image.height / 2 / _SEARCH_HEIGHT])
         corners = np.concatenate([(centres[best] - half) * scale, (centres[best] + half) * scale])
         return Face(Box(*corners.tolist()), float(scores[best]))
