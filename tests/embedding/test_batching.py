@@ -22,7 +22,7 @@ class Echo:
         self.batches = []
         self.holding, self.release = threading.Event(), threading.Event()
 
-    def embed(self, pixels, *, urgent=False):
+    def embed(self, pixels, *, background):
         values = pixels[:, 0, 0, :1]
         self.batches.append(values.ravel().tolist())
         if HELD in values:

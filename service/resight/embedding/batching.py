@@ -91,7 +91,7 @@ class _Queue:
         while batch := self._take():
             try:
                 pixels = np.concatenate([job.pixels[rows] for job, rows in batch])
-                self._deliver(batch, self._network.embed(pixels))
+                self._deliver(batch, self._network.embed(pixels, background=not self._is_urgent))
             except Exception as error:
                 self._fail(batch, error)
 

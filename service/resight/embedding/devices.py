@@ -56,16 +56,14 @@ def _obstacle_to_cuda() -> str | None:
     except OSError:
         return "no NVIDIA driver was found (a container needs `--gpus all`)"
 
-    import faiss
-
-    from resight.embedding.network import check_cuda
-
-    if faiss.get_num_gpus() < 1:
-        return (
-            "the NVIDIA driver offers no device that FAISS can use; check nvidia-smi and CUDA_VISIBLE_DEVICES"
-        )
     try:
+        import faiss
+
+        from resight.embedding.cuda import check_cuda
+
+        if faiss.get_num_gpus() < 1:
+            return "the NVIDIA driver offers no usable device; check nvidia-smi and CUDA_VISIBLE_DEVICES"
         check_cuda()
-    except SetupError as error:
+    except (SetupError, ImportError, RuntimeError) as error:
         return str(error).rstrip(".")
     return None

@@ -1,6 +1,8 @@
-"""One ONNX graph, run by ONNX Runtime."""
+"""One stream's network, checked against its contract and run on the chosen device."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,58 +11,54 @@ from resight.domain.errors import SetupError
 from resight.embedding.bundle import Stream
 from resight.embedding.devices import Device as Device
 from resight.embedding.regions import Pixels
+from resight.embedding.sessions import Session
+from resight.embedding.sessions import open_session as open_session
 
-# ONNX Runtime reads this once, as it is imported.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
-
-
-def open_session(graph: bytes, *, device: Device = "cpu", threads: int = 0) -> onnxruntime.InferenceSession:
-    """Load a graph on exactly this device; `threads=0` uses every core."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
-    try:
-        session = onnxruntime.InferenceSession(graph, options, providers=[provider])
-    except Exception as error:  # ONNX Runtime's errors share no base class.
-        raise SetupError(f"ONNX Runtime cannot load the network: {error}") from error
-    if session.get_providers()[0] != provider:
-        raise SetupError(f"ONNX Runtime could not start its {provider}.")
-    session.disable_fallback()
-    return session
-
-
-def check_cuda() -> None:
-    """Raise SetupError unless ONNX Runtime offers CUDA."""
-    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
-        raise SetupError("ONNX Runtime has no CUDA provider.")
+CPU_BATCH_SIZE = 4
+"""Larger batches are no faster on a CPU, and spread less evenly over its cores."""
+MOST_THREADS_A_RUN = 4
+GPU_WORKERS = 2
+"""One uploads its batch while the other computes."""
 
 
 class Network:
-    """Safe to call from several threads."""
+    """Safe to call from several threads. It is busiest with `workers` background runs of `batch_size`."""
 
     def __init__(self, stream: Stream, graph: bytes, *, device: Device = "cpu", threads: int = 0) -> None:
         self.stream = stream
-        self.workers = 2
-        self.batch_size = 4
-        self._session = open_session(graph, device=device, threads=threads)
-        self._input = self._session.get_inputs()[0].name
+        self._background: Callable[[Pixels], Vectors] = partial(_run, open_session(graph, threads=1))
+        self._foreground: Callable[[Pixels], Vectors] = self._background
         self._check()
+        if device == "cuda":
+            from resight.embedding.cuda import BATCH_SIZES, CudaRunner  # Needs the `gpu` extra.
 
-    def embed(self, pixels: Pixels) -> Vectors:
-        """Turn uint8 [n, height, width, 3] into unit float32 [n, dimension]."""
-        vectors: Vectors = self._session.run(None, {self._input: pixels})[0]
-        return vectors
+            self._foreground = self._background = CudaRunner(graph, self._background, self._trial_pictures())
+            self.workers, self.batch_size = GPU_WORKERS, BATCH_SIZES[-1]
+        else:
+            self.workers, self.batch_size = threads or os.cpu_count() or 1, CPU_BATCH_SIZE
+            if self.workers > 1:
+                self._foreground = partial(
+                    _run, open_session(graph, threads=min(self.workers, MOST_THREADS_A_RUN))
+                )
+
+    def embed(self, pixels: Pixels, *, background: bool = False) -> Vectors:
+        """Turn uint8 [n, height, width, 3] into unit float32 [n, dimension].
+
+        On a CPU a background run keeps to one core, which is slower but costs less in total.
+        """
+        return (self._background if background else self._foreground)(pixels)
+
+    def _trial_pictures(self) -> Pixels:
+        """Four pictures of four coloured bands."""
+        height, width = self.stream.height, self.stream.width
+        colours = np.random.default_rng(0).integers(0, 256, (4, 4, 1, 3), dtype=np.uint8)
+        return colours[:, np.arange(height) * 4 // height].repeat(width, axis=2)
 
     def _check(self) -> None:
         """Refuse a graph that breaks the bundle's contract, or that sees every picture as the same."""
         stream = self.stream
-        colours = np.random.default_rng(0).integers(0, 256, (4, 4, 1, 3), dtype=np.uint8)
-        bands = colours[:, np.arange(stream.height) * 4 // stream.height].repeat(stream.width, axis=2)
         try:
-            vectors = self.embed(bands)
+            vectors = self.embed(self._trial_pictures())
         except Exception as error:
             shape = f"uint8 [n, {stream.height}, {stream.width}, 3]"
             raise SetupError(f"{stream.file} does not accept {shape}: {error}") from error
@@ -71,3 +69,8 @@ class Network:
                 f"{stream.file} gives nearly the same embedding for different pictures. "
                 "Check that its pixels are not normalised twice, and export it again."
             )
+
+
+def _run(session: Session, pixels: Pixels) -> Vectors:
+    vectors: Vectors = session.run(None, {session.get_inputs()[0].name: pixels})[0]
+    return vectors
