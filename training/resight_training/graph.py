@@ -1,7 +1,9 @@
 """A torch network as the ONNX graph that a bundle holds."""
 
 import copy
+import json
 import warnings
+from dataclasses import asdict
 
 import numpy as np
 import onnx
@@ -13,11 +15,15 @@ from torch.nn import functional as F
 from resight.domain.errors import SetupError
 from resight.embedding.network import open_session
 from resight.embedding.regions import Pixels
+from resight_training.networks.weights import load_exactly
+from resight_training.recipes.building import build_network
+from resight_training.recipes.recipe import Recipe
 
 OPSET = 18
 IR_VERSION = 10
 CHECKED_BATCHES = (1, 3, 32)
 LEAST_AGREEMENT = 0.999
+RECIPE_KEY = "resight.recipe"
 
 
 class Served(nn.Module):
@@ -31,8 +37,11 @@ class Served(nn.Module):
         return F.normalize(self.network(crops.permute(0, 3, 1, 2).float() / 255))
 
 
-def to_onnx(network: nn.Module, height: int, width: int) -> bytes:
-    """Export with a dynamic batch, weights stored as fp16 and compute in fp32."""
+def to_onnx(network: nn.Module, height: int, width: int, recipe: Recipe | None = None) -> bytes:
+    """Export with a dynamic batch, weights stored as fp16 and compute in fp32.
+
+    Layers are left for ONNX Runtime to fuse, so with its recipe the graph can be read back by `from_onnx`.
+    """
     served = Served(copy.deepcopy(network)).cpu().eval()
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -42,14 +51,38 @@ def to_onnx(network: nn.Module, height: int, width: int) -> bytes:
             output_names=["embeddings"],
             dynamic_shapes=({0: torch.export.Dim("n")},),
             opset_version=OPSET,
+            optimize=False,
             verbose=False,
         )
     assert program is not None
     model = program.model_proto
     model.ir_version = IR_VERSION
+    if recipe:
+        helper.set_model_props(model, {RECIPE_KEY: json.dumps(asdict(recipe))})
     _forget_origin(model.graph)
     _store_as_half(model.graph)
     return bytes(model.SerializeToString())
+
+
+def from_onnx(graph: bytes) -> tuple[Recipe, nn.Module]:
+    """Rebuild the torch network, for further training."""
+    model = onnx.load_from_string(graph)
+    notes = {note.key: note.value for note in model.metadata_props}
+    if RECIPE_KEY not in notes:
+        raise SetupError(
+            "Only a bundle from `resight-train export` can be fine-tuned. Try the default model."
+        )
+    recipe = Recipe(**json.loads(notes[RECIPE_KEY]))
+    network = build_network(recipe)
+    weights = {
+        tensor.name.removeprefix("network.").removesuffix(".half"): torch.tensor(
+            numpy_helper.to_array(tensor)
+        )
+        for tensor in model.graph.initializer
+        if tensor.name.startswith("network.")
+    }
+    load_exactly(network, weights, "The graph")
+    return recipe, network.eval()
 
 
 def check_against_torch(graph: bytes, network: nn.Module, pixels: Pixels) -> None:

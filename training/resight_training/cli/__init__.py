@@ -1,0 +1,36 @@
+"""`resight-train`: one module per command."""
+
+import logging
+import os
+import sys
+from importlib.util import find_spec
+
+import typer
+
+from resight.domain.errors import ResightError
+
+
+def create_app() -> typer.Typer:
+    from resight_training.cli import evaluate, export, recipes, train
+
+    app = typer.Typer(
+        help="Train, evaluate, export and adapt Resight's networks.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for command in (recipes.recipes, train.train, evaluate.evaluate, export.export):
+        app.command()(command)
+    return app
+
+
+def main() -> None:
+    if not all(map(find_spec, ("torch", "timm", "onnxscript", "onnxruntime"))):
+        sys.exit("resight-train needs the train and cpu extras: uv run --extra train resight-train ...")
+    log = logging.getLogger("resight_training")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        create_app()()
+    except (ResightError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""What can be trained: the recipe, its presets, and one task for each method."""
