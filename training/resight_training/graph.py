@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnxscript import optimizer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -55,6 +56,9 @@ def to_onnx(network: nn.Module, height: int, width: int, recipe: Recipe | None =
             verbose=False,
         )
     assert program is not None
+    # Missing biases are exported as computed zeros, which would stop ONNX Runtime fusing the layers.
+    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     model.ir_version = IR_VERSION
     if recipe:

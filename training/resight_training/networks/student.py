@@ -17,13 +17,13 @@ class StyleFilter(nn.Module):
 
     def __init__(self, deviation: Tensor) -> None:
         super().__init__()
-        self.kept = nn.Parameter(torch.full_like(deviation, 0.5))
+        self.kept = nn.Parameter(torch.full((1, len(deviation), 1, 1), 0.5))
         self.norm = nn.InstanceNorm2d(len(deviation), affine=True)
         # Both halves start at the scale that the pretrained layers after them expect.
         self.norm.weight = nn.Parameter(deviation.detach().abs() / 2)
 
     def forward(self, maps: Tensor) -> Tensor:
-        filtered: Tensor = maps * self.kept.view(1, -1, 1, 1) + self.norm(maps)
+        filtered: Tensor = maps * self.kept + self.norm(maps)
         return filtered
 
 
