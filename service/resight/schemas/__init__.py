@@ -1,0 +1,1 @@
+"""The requests and replies of the HTTP contract, shared by the server and the client."""

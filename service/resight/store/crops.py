@@ -1,0 +1,128 @@
+"""Finding and deleting crops."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select, true, tuple_
+
+from resight.domain.times import from_micros
+from resight.schemas.gallery import Crop
+from resight.store.changes import record_rewrite
+from resight.store.models import network_keys
+from resight.store.tables import cameras, crops, erased, vectors
+
+Condition = ColumnElement[bool]
+
+_ROWS = select(crops, cameras.c.name.label("camera_id")).join(cameras)
+_BY_ID = _ROWS.where(crops.c.id.in_(bindparam("ids", expanding=True)))
+_FINGERPRINTS = bindparam("fingerprints", expanding=True, type_=crops.c.fingerprint.type)
+_STORED = select(crops.c.fingerprint, crops.c.id).where(crops.c.fingerprint.in_(_FINGERPRINTS))
+_ERASED = select(erased.c.fingerprint).where(erased.c.fingerprint.in_(_FINGERPRINTS))
+_EXTERNAL = (
+    select(cameras.c.name, crops.c.external_id, crops.c.fingerprint)
+    .join(cameras)
+    .where(crops.c.external_id.in_(bindparam("ids", expanding=True)))
+)
+
+
+def matching(
+    *,
+    ids: Collection[int] | None = None,
+    camera_ids: Collection[str] | None = None,
+    since_us: int | None = None,
+    until_us: int | None = None,
+    time: ColumnElement[int] = crops.c.time_us,
+) -> Condition:
+    """All the conditions that are given; both time limits are included."""
+    parts: list[Condition] = [true()]
+    if ids is not None:
+        parts.append(crops.c.id.in_(ids))
+    if camera_ids is not None:
+        named = select(cameras.c.key).where(cameras.c.name.in_(camera_ids)).correlate(None)
+        # Told that it is one camera, the planner reads its crops in time order instead of sorting them.
+        one = len(camera_ids) == 1
+        parts.append(crops.c.camera_key == named.scalar_subquery() if one else crops.c.camera_key.in_(named))
+    if since_us is not None:
+        parts.append(time >= since_us)
+    if until_us is not None:
+        parts.append(time <= until_us)
+    return and_(*parts)
+
+
+def read_crops(connection: Connection, ids: Sequence[int]) -> dict[int, Row[Any]]:
+    """Return the rows that exist, each with `camera_id`. Takes up to 10,000 ids."""
+    return {row.id: row for row in connection.execute(_BY_ID, {"ids": ids})}
+
+
+def page_crops(
+    connection: Connection,
+    where: Condition,
+    *,
+    limit: int,
+    after: tuple[int, int] | None = None,
+    newest: bool = False,
+) -> list[Row[Any]]:
+    """Return rows in order of (time, id), starting past that pair."""
+    place = tuple_(crops.c.time_us, crops.c.id)
+    if after:
+        where &= place < after if newest else place > after
+    order = [column.desc() if newest else column for column in (crops.c.time_us, crops.c.id)]
+    # Choosing the ids first lets an index answer alone.
+    ids = list(connection.scalars(select(crops.c.id).where(where).order_by(*order).limit(limit)))
+    rows = read_crops(connection, ids)
+    return [rows[crop_id] for crop_id in ids]
+
+
+def count_crops(connection: Connection, where: Condition) -> int:
+    return connection.execute(select(func.count()).select_from(crops).where(where)).scalar_one()
+
+
+def count_by_camera(connection: Connection, where: Condition) -> dict[str, int]:
+    query = (
+        select(cameras.c.name, func.count()).join_from(crops, cameras).where(where).group_by(cameras.c.name)
+    )
+    return {name: count for name, count in connection.execute(query)}
+
+
+def known_fingerprints(connection: Connection, fingerprints: Sequence[bytes]) -> dict[bytes, int | None]:
+    """Map each fingerprint seen before to its crop's id, or to None if that was erased."""
+    given = {"fingerprints": fingerprints}
+    stored = {fingerprint: crop_id for fingerprint, crop_id in connection.execute(_STORED, given)}
+    return stored | dict.fromkeys(connection.scalars(_ERASED, given))
+
+
+def external_id_owners(connection: Connection, external_ids: Sequence[str]) -> dict[tuple[str, str], bytes]:
+    """Map (camera, external id) to the fingerprint of the crop that has it."""
+    rows = connection.execute(_EXTERNAL, {"ids": external_ids}) if external_ids else ()
+    return {(camera_id, external_id): fingerprint for camera_id, external_id, fingerprint in rows}
+
+
+def insert_crops(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    connection.execute(crops.insert(), rows)
+
+
+def delete_crops(connection: Connection, ids: Sequence[int]) -> None:
+    """Delete crops, every network's vectors of them, and whatever refers to them."""
+    every_network = vectors.c.network_key.in_(network_keys(connection))
+    connection.execute(vectors.delete().where(every_network, vectors.c.crop_id.in_(ids)))
+    connection.execute(crops.delete().where(crops.c.id.in_(ids)))
+    record_rewrite(connection, ids)
+
+
+def remember_erased(connection: Connection, fingerprints: Iterable[bytes]) -> None:
+    connection.execute(erased.insert(), [{"fingerprint": fingerprint} for fingerprint in fingerprints])
+
+
+def as_crop(row: Row[Any]) -> Crop:
+    return Crop(
+        id=str(row.id),
+        camera_id=row.camera_id,
+        timestamp=from_micros(row.time_us),
+        original_timestamp=from_micros(row.captured_us),
+        received_at=from_micros(row.received_us),
+        track_id=row.track_id,
+        external_id=row.external_id,
+        sha256=row.sha256.hex(),
+        media_type=row.media_type,
+        head_source=row.head_source,
+    )

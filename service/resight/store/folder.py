@@ -1,0 +1,35 @@
+"""The data folder, and the claim that keeps a second server off a SQLite gallery."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from filelock import FileLock, Timeout
+
+from resight.domain.errors import SetupError
+from resight.domain.settings import Settings
+from resight.store.database import Database, database_url
+from resight.store.schema import migrate
+
+
+@contextmanager
+def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
+    """Yield the gallery and the audit log, migrated, and on SQLite for this process alone."""
+    with ExitStack() as stack:
+        gallery = Database(database_url(settings, "gallery"), "gallery")
+        audit = Database(database_url(settings, "audit"), "audit")
+        try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if gallery.file and audit.file:
+                stack.enter_context(FileLock(f"{gallery.file}.lock", timeout=0, thread_local=False))
+                # SQLite gives its side files the mode of the main one.
+                for file in (gallery.file, audit.file):
+                    if not file.exists():
+                        file.touch(mode=0o600)
+        except Timeout as error:
+            raise SetupError(
+                f"Another Resight is using {gallery.file}. Stop it; replicas need PostgreSQL."
+            ) from error
+        except OSError as error:
+            raise SetupError(f"The data folder cannot be used: {error}") from error
+        migrate(stack.enter_context(closing(gallery)), stack.enter_context(closing(audit)))
+        yield gallery, audit

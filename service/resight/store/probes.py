@@ -1,0 +1,102 @@
+"""The searches made in a case, and the pictures that they were made with."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, and_, func, or_, select, true
+
+from resight.store.cases import IS_CONFIRMED
+from resight.store.changes import take_numbers
+from resight.store.crops import Condition
+from resight.store.holds import is_held
+from resight.store.images import padding_for
+from resight.store.tables import case_crops, case_searches, cases, crops, holds, probe_images, probe_uses, probes
+
+
+def find_probe(connection: Connection, case_id: int, sent_sha256: bytes, box: str | None) -> Row[Any] | None:
+    """Find a picture that was sent before in the same way, or that is itself a stored cut-out."""
+    same = (probes.c.sent_sha256 == sent_sha256) & probes.c.box.is_not_distinct_from(box)
+    if box is None:
+        same |= probes.c.sha256 == sent_sha256
+    return connection.execute(select(probes).where(probes.c.case_id == case_id, same)).first()
+
+
+def insert_probe(connection: Connection, data: bytes, **columns: Any) -> int:
+    probe_id = take_numbers(connection)[0]
+    connection.execute(probes.insert().values(id=probe_id, **columns))
+    connection.execute(probe_images.insert().values(probe_id=probe_id, padding=padding_for(data), data=data))
+    return probe_id
+
+
+def place_probe(connection: Connection, probe_id: int, **place: str | int | None) -> None:
+    if known := {name: value for name, value in place.items() if value is not None}:
+        connection.execute(probes.update().where(probes.c.id == probe_id).values(**known))
+
+
+def read_probes(connection: Connection, case_id: int) -> list[Row[Any]]:
+    return list(connection.execute(select(probes).filter_by(case_id=case_id).order_by(probes.c.id)))
+
+
+def read_probe_image(connection: Connection, probe_id: int) -> bytes | None:
+    return connection.scalar(select(probe_images.c.data).filter_by(probe_id=probe_id))
+
+
+def insert_search(connection: Connection, uses: Sequence[dict[str, Any]], **columns: Any) -> None:
+    """Each use names a stored probe or a crop, and goes when that is erased."""
+    search_id = take_numbers(connection)[0]
+    connection.execute(case_searches.insert().values(id=search_id, **columns))
+    blank = dict.fromkeys(probe_uses.c.keys()) | {"search_id": search_id}
+    if uses:
+        connection.execute(probe_uses.insert(), [blank | use for use in uses])
+
+
+def read_searches(connection: Connection, case_id: int) -> list[tuple[Row[Any], list[Row[Any]]]]:
+    """Each search, earliest first, with the uses of those probes that still exist."""
+    own = case_searches.c.case_id == case_id
+    uses = defaultdict(list)
+    for use in connection.execute(select(probe_uses).join(case_searches).where(own).order_by(probe_uses.c.position)):
+        uses[use.search_id].append(use)
+    searches = connection.execute(select(case_searches).where(own).order_by(case_searches.c.id))
+    return [(search, uses[search.id]) for search in searches]
+
+
+def taken(cameras: Sequence[str] | None, since_us: int | None, until_us: int | None) -> Condition:
+    """Probes taken by these cameras in this time. One with no time of its own counts from when it was stored."""
+    time = func.coalesce(probes.c.time_us, probes.c.added_us)
+    return and_(
+        true() if cameras is None else probes.c.camera_id.in_(cameras),
+        true() if since_us is None else time >= since_us,
+        true() if until_us is None else time <= until_us,
+    ).is_(True)
+
+
+def going_with(gone: Condition) -> Condition:
+    """Probes that are a copy of one of these crops, or whose case would have no confirmed crop left."""
+    copies = select(crops.c.sha256).where(gone)
+    emptied = _confirming(gone) & ~_confirming(gone.is_not(True))
+    return probes.c.sha256.in_(copies) | probes.c.sent_sha256.in_(copies) | emptied
+
+
+def select_probes(connection: Connection, where: Condition) -> tuple[list[int], list[int]]:
+    """Return the ids of the selected probes that are free, and of those that a hold keeps.
+
+    A hold keeps a probe if it names the probe's case, or covers a crop confirmed there, or the probe's place.
+    """
+    ranges = connection.execute(select(holds).where(~holds.c.by_id))
+    held = or_(
+        *(taken(hold.cameras, hold.since_us, hold.until_us) for hold in ranges),
+        probes.c.case_id.in_(select(cases.c.id).join(holds, holds.c.case_name == cases.c.reference)),
+        _confirming(is_held(connection)),
+    )
+    rows = connection.execute(select(probes.c.id, held).where(where)).all()
+    return [probe for probe, kept in rows if not kept], [probe for probe, kept in rows if kept]
+
+
+def delete_probes(connection: Connection, probe_ids: Sequence[int]) -> None:
+    connection.execute(probes.delete().where(probes.c.id.in_(probe_ids)))
+
+
+def _confirming(where: Condition) -> Condition:
+    """Probes of the cases that have confirmed one of these crops."""
+    return probes.c.case_id.in_(select(case_crops.c.case_id).join(crops).where(IS_CONFIRMED, where))

@@ -1,0 +1,157 @@
+"""Every table. Times are Unix microseconds, because SQLite drops a datetime's offset."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+# On SQLite only INTEGER makes a key the row id, and it is 64 bits wide anyway.
+Big = BigInteger().with_variant(Integer, "sqlite")
+
+metadata = MetaData()
+audit_metadata = MetaData()
+
+state = Table(
+    "state",
+    metadata,
+    Column("gallery_id", Text, primary_key=True),
+    Column("secret", LargeBinary, nullable=False),
+    Column("sequence", Big, nullable=False),
+    Column("pruned_through", Big, nullable=False),
+    Column("model_key", Big, nullable=False),
+    Column("next_model_key", Big),
+    Column("erase_without_image", Boolean, nullable=False),
+    Column("cameras_version", Big, nullable=False),
+    Column("topology_version", Big, nullable=False),
+)
+
+# Crops that were removed or rewritten. New crops need no row: their ids are change numbers.
+changes = Table(
+    "changes",
+    metadata,
+    Column("sequence", Big, primary_key=True, autoincrement=False),
+    Column("network_key", Big),
+    Column("crop_ids", LargeBinary, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("key", Big, primary_key=True, autoincrement=False),
+    Column("model_id", Text, nullable=False),
+    Column("manifest", Text),
+    Column("networks", JSON, nullable=False),
+)
+
+networks = Table(
+    "networks",
+    metadata,
+    Column("key", Big, primary_key=True, autoincrement=False),
+    Column("stream", Text, nullable=False),
+    Column("signature", Text, nullable=False, unique=True),
+    Column("graph", LargeBinary),
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+)
+
+crops = Table(
+    "crops",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("camera_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("time_us", Big, nullable=False),
+    Column("captured_us", Big, nullable=False),
+    Column("received_us", Big, nullable=False),
+    Column("track_id", Text),
+    Column("track_hash", Big, nullable=False),
+    Column("external_id", Text),
+    Column("sha256", LargeBinary, nullable=False),
+    Column("fingerprint", LargeBinary, nullable=False, unique=True),
+    Column("media_type", Text),
+    Column("head_source", Text),
+    Column("head_quality", Double),
+    Index("crops_by_time", "time_us"),
+    Index("crops_by_camera", "camera_key", "time_us"),
+    Index("crops_by_external_id", "external_id", "camera_key", unique=True),
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("crop_id", Big, ForeignKey("crops.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("padding", LargeBinary, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Ordered by network, so that one network's vectors lie together in rows of one size.
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("network_key", Big, primary_key=True),
+    Column("crop_id", Big, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+erased = Table(
+    "erased", metadata, Column("fingerprint", LargeBinary, primary_key=True), sqlite_with_rowid=False
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("by_id", Boolean, nullable=False),
+    Column("cameras", JSON(none_as_null=True)),
+    Column("since_us", Big),
+    Column("until_us", Big),
+    Column("case_name", Text),
+    Column("reason", Text),
+    Column("placed_by", Text, nullable=False),
+    Column("placed_us", Big, nullable=False),
+)
+
+held_crops = Table(
+    "held_crops",
+    metadata,
+    Column("crop_id", Big, ForeignKey("crops.id", ondelete="CASCADE"), primary_key=True),
+    Column("hold_id", Big, ForeignKey("holds.id", ondelete="CASCADE"), primary_key=True, index=True),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("sha256", LargeBinary, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("cameras", JSON(none_as_null=True)),
+    Column("created_us", Big, nullable=False),
+    Column("revoked_us", Big),
+)
+
+audit = Table(
+    "audit",
+    audit_metadata,
+    Column("number", Big, primary_key=True, autoincrement=False),
+    Column("at_us", Big, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("case_name", Text, index=True),
+    Column("details", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)

@@ -1,0 +1,79 @@
+"""Embeddings, as little-endian float16, by network and crop."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+
+from resight.domain.columns import Crops
+from resight.store.tables import crops, vectors
+
+CHUNK = 65_536
+# Well under either database's limit on the parameters of one statement.
+MAX_IDS = 10_000
+
+_COLUMNS = (
+    select(vectors.c.crop_id, vectors.c.data, crops.c.camera_key, crops.c.time_us, crops.c.track_hash)
+    .join(crops, crops.c.id == vectors.c.crop_id)
+    .where(vectors.c.network_key == bindparam("network"))
+    .order_by(vectors.c.crop_id)
+)
+_AFTER = _COLUMNS.where(vectors.c.crop_id > bindparam("after")).limit(CHUNK)
+_BY_ID = _COLUMNS.where(vectors.c.crop_id.in_(bindparam("ids", expanding=True)))
+
+
+def pack(vector: NDArray[Any]) -> bytes:
+    return vector.astype("<f2").tobytes()
+
+
+def insert_vectors(connection: Connection, rows: Sequence[tuple[int, int, bytes]]) -> None:
+    """Store (network key, crop id, packed vector) rows."""
+    if rows:
+        named = [{"network_key": network, "crop_id": crop, "data": data} for network, crop, data in rows]
+        connection.execute(vectors.insert(), named)
+
+
+def vectors_after(connection: Connection, network_key: int, after: int = 0) -> Iterator[Crops]:
+    """Yield, in chunks and in order of id, the crops whose id is above `after`."""
+    while rows := connection.execute(_AFTER, {"network": network_key, "after": after}).all():
+        yield _as_crops(rows)
+        if len(rows) < CHUNK:
+            return
+        after = rows[-1][0]
+
+
+def vectors_of(connection: Connection, network_key: int, ids: Sequence[int]) -> Iterator[Crops]:
+    """Yield, in chunks, those of the crops that have a vector from this network."""
+    for start in range(0, len(ids), MAX_IDS):
+        if rows := connection.execute(
+            _BY_ID, {"network": network_key, "ids": ids[start : start + MAX_IDS]}
+        ).all():
+            yield _as_crops(rows)
+
+
+def lacks_vector(network_key: int) -> ColumnElement[bool]:
+    return ~exists().where(vectors.c.network_key == network_key, vectors.c.crop_id == crops.c.id)
+
+
+def delete_some_vectors(connection: Connection, network_key: int) -> list[int]:
+    """Delete a batch of one network's vectors and return their crops, so that other writes get a turn."""
+    own = vectors.c.network_key == network_key
+    ids = list(
+        connection.scalars(select(vectors.c.crop_id).where(own).order_by(vectors.c.crop_id).limit(MAX_IDS))
+    )
+    if ids:
+        connection.execute(vectors.delete().where(own, vectors.c.crop_id <= ids[-1]))
+    return ids
+
+
+def _as_crops(rows: Sequence[Any]) -> Crops:
+    ids, data, cameras, micros, tracks = zip(*rows, strict=True)
+    return Crops(
+        np.array(ids, np.int64),
+        np.frombuffer(b"".join(data), "<f2").reshape(len(ids), -1),
+        np.array(cameras, np.int32),
+        np.array(micros, np.int64) / 1e6,
+        np.array(tracks, np.int64),
+    )
