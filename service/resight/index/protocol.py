@@ -25,4 +25,7 @@ class Index(Protocol):
         `queries` is [q, dimension], of unit rows. The filter applies before the cut. Vectors are float32.
         """
 
+    def settle(self) -> None:
+        """Wait until what was added is searched at full speed."""
+
     def close(self) -> None: ...

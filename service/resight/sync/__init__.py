@@ -1,0 +1,1 @@
+"""The writer, catching memory up with SQL, and background jobs."""

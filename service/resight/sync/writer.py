@@ -1,0 +1,80 @@
+"""One thread that owns a database's writes and commits whatever is waiting together."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection
+
+from resight.domain.errors import ResightError, Unavailable
+from resight.store.database import Database
+
+T = TypeVar("T")
+Job = tuple[Callable[[Connection], Any], Future[Any]]
+
+MAX_GROUP = 32
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._closed = False
+        self._closing = threading.Lock()
+        self._thread = threading.Thread(target=self._work, name=f"{database.part}-writer", daemon=True)
+        self._thread.start()
+
+    def run(self, write: Callable[[Connection], T]) -> T:
+        """Return `write`'s result once it is durable. If it raises, none of it is kept."""
+        done: Future[T] = Future()
+        with self._closing:
+            if self._closed:
+                raise Unavailable("The server is shutting down. Retry shortly.")
+            self._jobs.put((write, done))
+        return done.result()
+
+    def close(self) -> None:
+        """Finish what was accepted, then stop."""
+        with self._closing:
+            self._closed = True
+            self._jobs.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        while True:
+            waiting = [self._jobs.get()]
+            while len(waiting) < MAX_GROUP and not self._jobs.empty():
+                waiting.append(self._jobs.get())
+            if group := [job for job in waiting if job]:
+                self._commit(group)
+            if waiting[-1] is None:
+                return
+
+    def _commit(self, group: list[Job]) -> None:
+        try:
+            with self._database.write() as connection:
+                if len(group) == 1:
+                    outcomes = [group[0][0](connection)]
+                else:
+                    outcomes = [_apart(connection, write) for write, _ in group]
+        except Exception as error:
+            outcomes = [error] * len(group)
+        for (_, done), outcome in zip(group, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                done.set_exception(outcome)
+            else:
+                done.set_result(outcome)
+
+
+def _apart(connection: Connection, write: Callable[[Connection], Any]) -> Any:
+    """Run a job so that its refusal spares the rest of the group. A database fault fails them all."""
+    connection.exec_driver_sql("SAVEPOINT job")
+    try:
+        outcome = write(connection)
+    except ResightError as refusal:
+        connection.exec_driver_sql("ROLLBACK TO job")
+        outcome = refusal
+    connection.exec_driver_sql("RELEASE job")
+    return outcome
