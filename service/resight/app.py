@@ -1,0 +1,100 @@
+"""Everything that one server process is made of, put together."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from resight.access.audit import AuditLog
+from resight.access.context import Context
+from resight.access.keys import KeyRing
+from resight.domain.settings import Settings
+from resight.domain.times import now, to_micros
+from resight.embedding.devices import choose_device
+from resight.embedding.embedder import Embedder
+from resight.gallery.browsing import Browsing
+from resight.gallery.erasure import Erasure
+from resight.gallery.holding import Holding
+from resight.gallery.ingest import Ingest
+from resight.gallery.reindexing import Reindexing
+from resight.index.segmented import SegmentedIndex
+from resight.search.searching import Searching
+from resight.store.changes import prune
+from resight.store.folder import open_databases
+from resight.sync.feed import Feed
+from resight.sync.follower import Follower
+from resight.sync.jobs import Jobs
+from resight.sync.models import adopt_model, model_to_adopt
+from resight.sync.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Resight:
+    context: Context
+    device: str
+    keys: KeyRing
+    ingest: Ingest
+    browsing: Browsing
+    erasure: Erasure
+    holding: Holding
+    reindexing: Reindexing
+    searching: Searching
+
+
+@contextmanager
+def open_resight(settings: Settings) -> Iterator[Resight]:
+    """Migrate, load the model and the index, and start the background jobs. Leaving finishes accepted work."""
+    device = choose_device(settings.device)
+    with ExitStack() as stack:
+        database, audit_database = stack.enter_context(open_databases(settings))
+        make_embedder = partial(
+            Embedder, device=device, long_term=settings.long_term, max_pixels=settings.max_pixels
+        )
+        with database.write() as connection:
+            if model := model_to_adopt(connection, settings.model):
+                # A model that does not run must not become the gallery's.
+                Embedder(model, long_term=settings.long_term).close()
+                adopt_model(connection, model)
+
+        def make_feed(network_key: int, dimension: int) -> Feed:
+            return Feed(network_key, SegmentedIndex(dimension, device=device))
+
+        audit = stack.enter_context(closing(AuditLog(audit_database, settings.timezone)))
+        writer = stack.enter_context(closing(Writer(database)))
+        follower = stack.enter_context(closing(Follower(database, make_embedder, make_feed)))
+        jobs = stack.enter_context(closing(Jobs(database)))
+        view = follower.catch_up()
+        for index in view.indexes.values():
+            index.settle()
+        context = Context(settings, database, writer, follower, audit, jobs)
+        erasure = Erasure(context)
+        resight = Resight(
+            context,
+            device,
+            KeyRing(settings, database, writer, audit),
+            Ingest(context),
+            Browsing(context),
+            erasure,
+            Holding(context),
+            Reindexing(context, erasure),
+            Searching(context),
+        )
+        jobs.every(0.2, "catch-up", follower.catch_up, exclusive=False)
+        jobs.every(1, "reindex", resight.reindexing.work)
+        jobs.every(60, "expire", erasure.expire)
+        jobs.every(3600, "prune", partial(_prune_changes, writer))
+        logger.info(
+            "Loaded %d crops with %s on %s",
+            len(view.indexes["appearance"]),
+            view.model.embedder.model.id,
+            device,
+        )
+        yield resight
+
+
+def _prune_changes(writer: Writer) -> None:
+    writer.run(partial(prune, through=to_micros(now() - timedelta(days=1))))

@@ -1,0 +1,1 @@
+"""The use case that reads: probes, shortlist, ranking, audit."""
