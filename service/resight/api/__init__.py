@@ -1,0 +1,1 @@
+"""HTTP only: routes parse, call one use case and shape the reply."""

@@ -1,0 +1,49 @@
+"""Every failure, as the one JSON shape of the contract."""
+
+import logging
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from resight.domain.errors import ResightError, TooLarge
+from resight.schemas.fields import Error, ErrorReply, details_of, invalid
+
+logger = logging.getLogger(__name__)
+
+HANDLED = (ResightError, RequestValidationError, HTTPException)
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_MAX_DETAILS = 2000
+
+
+def error_response(error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = invalid(
+            details_of({**fault, "loc": fault["loc"][1:]} for fault in error.errors()[:_MAX_DETAILS])
+        )
+    headers = None
+    if isinstance(error, ResightError):
+        status, body = error.status, Error(code=error.code, message=str(error), details=list(error.details))
+    elif isinstance(error, HTTPException):
+        status, headers = error.status_code, error.headers
+        code = TooLarge.code if status == TooLarge.status else HTTPStatus(status).name.lower()
+        body = Error(code=code, message=error.detail)
+    else:
+        logger.error("Unexpected error", exc_info=error)
+        status, body = (
+            500,
+            Error(code="internal", message="An unexpected error; the server's log has the cause."),
+        )
+    return Response(
+        ErrorReply(error=body).model_dump_json(), status, headers or _HEADERS.get(status), "application/json"
+    )
+
+
+async def handle_error(_: Request, error: Exception) -> Response:
+    return error_response(error)
+
+
+def refusal(error: ValidationError) -> ResightError:
+    return invalid(details_of(error.errors(include_input=False)[:_MAX_DETAILS]))

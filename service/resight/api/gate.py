@@ -1,0 +1,117 @@
+"""What every request passes before its body is read: a key, the limits on load, and the log."""
+
+import logging
+import time
+import uuid
+from contextlib import ExitStack
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from resight.api.errors import error_response
+from resight.api.metrics import Metrics
+from resight.app import Resight
+from resight.domain.budget import Budget
+from resight.domain.callers import Caller
+from resight.domain.errors import TooLarge, Unauthorised
+from resight.domain.logs import request_id
+from resight.domain.settings import MEBIBYTE
+
+logger = logging.getLogger("resight.requests")
+
+OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
+OPEN_FOLDERS = ("/console/", "/docs/")
+MAX_MODEL_BYTES = 1024 * MEBIBYTE
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, resight: Resight, metrics: Metrics) -> None:
+        self._app = app
+        self._keys = resight.keys
+        self._metrics = metrics
+        settings = resight.context.settings
+        self._max_body_bytes = settings.max_body_bytes
+        # Ingest has budgets of its own, so that a flood of crops leaves room for searches.
+        self._lanes = {
+            ingest: (
+                Budget(settings.max_queued_requests, "requests"),
+                Budget(2 * settings.max_body_bytes, "bytes"),
+            )
+            for ingest in (True, False)
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request_id.set(identifier := uuid.uuid4().hex[:16])
+        started, status = time.perf_counter(), 0
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
+                headers["x-request-id"] = identifier
+                headers.setdefault("x-content-type-options", "nosniff")
+                headers.setdefault("cache-control", "no-store")
+            await send(message)
+
+        try:
+            await self._admit(scope, receive, send_marked)
+        except ClientDisconnect:
+            status = 499
+        except Exception as error:
+            if status:
+                raise
+            await error_response(error)(scope, receive, send_marked)
+        finally:
+            self._record(scope, status, time.perf_counter() - started)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, headers = scope["path"], Headers(scope=scope)
+        if path in OPEN_PATHS or path.startswith(OPEN_FOLDERS):
+            return await self._app(scope, receive, send)
+        requests, body_bytes = self._lanes[(scope["method"], path) == ("POST", "/gallery")]
+        with requests.spend(), ExitStack() as reserved:
+            caller = scope["caller"] = await self._identify(headers)
+            limit = MAX_MODEL_BYTES if (caller.role, path) == ("admin", "/reindex") else self._max_body_bytes
+            too_large = (
+                f"The request is larger than the limit of {limit} bytes. Send fewer or smaller images."
+            )
+            declared, received = int(headers.get("content-length", 0)), 0
+            if declared > limit:
+                raise TooLarge(too_large)
+            # A chunked body does not say how long it will be.
+            reserved.enter_context(
+                body_bytes.spend(limit // 8 if "transfer-encoding" in headers else declared)
+            )
+
+            async def receive_limited() -> Message:
+                nonlocal received
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received > limit:
+                    # FastAPI would turn any other exception into a vague 400.
+                    raise HTTPException(TooLarge.status, too_large)
+                return message
+
+            await self._app(scope, receive_limited, send)
+
+    async def _identify(self, headers: Headers) -> Caller:
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise Unauthorised("Send a key as `Authorization: Bearer KEY`.")
+        return await run_in_threadpool(self._keys.identify, key.strip())
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's pattern, not the path: paths and query strings can hold case names.
+        route = f"{scope['method']} {scope['route'].path}" if "route" in scope else "unrouted"
+        self._metrics.observe(route, status, seconds)
+        key = scope["caller"].name if "caller" in scope else None
+        fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1), "key": key}
+        logger.log(
+            logging.DEBUG if scope["path"] == "/health" else logging.INFO, "request", extra={"fields": fields}
+        )

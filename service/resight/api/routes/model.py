@@ -1,0 +1,26 @@
+"""The gallery's model and its embeddings."""
+
+from fastapi import APIRouter
+
+from resight.api.dependencies import Admin, Service
+from resight.schemas.admin import Forgotten, NewReindex, Reindex
+
+router = APIRouter(tags=["model"])
+
+
+@router.post("/reindex")
+def start_reindex(request: NewReindex, caller: Admin, service: Service) -> Reindex:
+    """Begin moving the gallery to the uploaded bundle. `resight reindex` makes this request."""
+    return service.reindexing.start(caller, request)
+
+
+@router.get("/reindex")
+def reindex_status(_: Admin, service: Service) -> Reindex:
+    """How far a move to another model, or long-term mode's filling in, has come."""
+    return service.reindexing.status()
+
+
+@router.delete("/embeddings/head")
+def forget_heads(caller: Admin, service: Service) -> Forgotten:
+    """Delete every head embedding. Long-term mode must be off."""
+    return Forgotten(embeddings=service.reindexing.forget_heads(caller))

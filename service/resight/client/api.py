@@ -1,0 +1,114 @@
+"""One typed method for each route. Keyword options are the route's own fields."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
+
+from resight.client.transport import Transport
+from resight.domain.callers import Role
+from resight.embedding.bundle import Bundle
+from resight.schemas import admin, gallery
+from resight.schemas.fields import details_of, invalid
+from resight.schemas.query import Matches, Probe, Query
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def build(schema: type[M], **fields: Any) -> M:
+    """Make a request, or raise the InvalidInput that the server would."""
+    try:
+        return schema(**fields)
+    except ValidationError as error:
+        raise invalid(details_of(error.errors())) from None
+
+
+class Client(Transport):
+    def health(self) -> admin.Health:
+        return self.call(admin.Health, "GET", "/health")
+
+    def me(self) -> admin.Me:
+        return self.call(admin.Me, "GET", "/me")
+
+    def add(self, crops: Sequence[gallery.NewCrop], *, model: str | None = None) -> list[gallery.Added]:
+        """Send one request, which is stored whole or not at all. Embeddings need `model`."""
+        body = build(gallery.NewCrops, crops=list(crops), model=model)
+        return self.call(gallery.AddedCrops, "POST", "/gallery", body).crops
+
+    def query(self, *probes: Probe, **options: Any) -> Matches:
+        return self.call(Matches, "POST", "/query", build(Query, probes=probes, **options))
+
+    def page(self, **filters: Any) -> gallery.CropPage:
+        if isinstance(filters.get("camera_id"), str | int):
+            filters["camera_id"] = [filters["camera_id"]]
+        params = build(gallery.Browse, **filters).model_dump(mode="json", exclude_unset=True)
+        return self.call(gallery.CropPage, "GET", "/gallery", **params)
+
+    def crops(self, **filters: Any) -> Iterator[gallery.Crop]:
+        """Yield every matching crop, page after page."""
+        cursor = None
+        while True:
+            page = self.page(**{"limit": 1000, **filters, "cursor": cursor})
+            yield from page.crops
+            if not (cursor := page.next):
+                return
+
+    def crop(self, crop_id: str, *, case: str | None = None) -> gallery.Crop:
+        return self.call(gallery.Crop, "GET", f"/gallery/{int(crop_id)}", case=case)
+
+    def image(self, crop_id: str, *, case: str | None = None) -> bytes:
+        return self.send("GET", f"/gallery/{int(crop_id)}/image", case=case).content
+
+    def delete(self, crop_id: str, *, case: str | None = None) -> gallery.Receipt:
+        return self.call(gallery.Receipt, "DELETE", f"/gallery/{int(crop_id)}", case=case)
+
+    def erase(self, **selection: Any) -> gallery.Receipt:
+        return self.call(gallery.Receipt, "POST", "/gallery/erase", build(gallery.NewErasure, **selection))
+
+    def cameras(self) -> list[gallery.Camera]:
+        return self.call(gallery.Cameras, "GET", "/cameras").cameras
+
+    def hold(self, **selection: Any) -> gallery.Hold:
+        return self.call(gallery.Hold, "POST", "/holds", build(gallery.NewHold, **selection))
+
+    def holds(self) -> list[gallery.Hold]:
+        return self.call(gallery.Holds, "GET", "/holds").holds
+
+    def release(self, hold_id: int) -> gallery.Hold:
+        return self.call(gallery.Hold, "DELETE", f"/holds/{hold_id}")
+
+    def create_key(self, name: str, role: Role, cameras: Sequence[str] | None = None) -> admin.CreatedKey:
+        return self.call(
+            admin.CreatedKey, "POST", "/keys", build(admin.NewKey, name=name, role=role, cameras=cameras)
+        )
+
+    def keys(self) -> list[admin.Key]:
+        return self.call(admin.Keys, "GET", "/keys").keys
+
+    def revoke_key(self, name: str) -> admin.Key:
+        return self.call(admin.Key, "DELETE", "/keys/" + quote(name, safe="").replace(".", "%2E"))
+
+    def audit(self, **filters: Any) -> Iterator[admin.AuditEntry]:
+        """Yield every matching entry, oldest first."""
+        params = build(admin.AuditQuery, **{"limit": 1000, **filters}).model_dump(mode="json")
+        while params["after"] is not None:
+            page = self.call(admin.AuditPage, "GET", "/audit", **params)
+            yield from page.entries
+            params["after"] = page.next
+
+    def verify_audit(self) -> admin.AuditCheck:
+        return self.call(admin.AuditCheck, "GET", "/audit/verify")
+
+    def start_reindex(self, bundle: Bundle, *, erase_without_image: bool = False) -> admin.Reindex:
+        manifest, graphs = bundle.manifest.model_dump(), dict(bundle.graphs)
+        body = build(
+            admin.NewReindex, manifest=manifest, graphs=graphs, erase_without_image=erase_without_image
+        )
+        return self.call(admin.Reindex, "POST", "/reindex", body)
+
+    def reindex_status(self) -> admin.Reindex:
+        return self.call(admin.Reindex, "GET", "/reindex")
+
+    def forget_heads(self) -> int:
+        return self.call(admin.Forgotten, "DELETE", "/embeddings/head").embeddings
