@@ -7,7 +7,7 @@ services:
     image: resight:cpu
     init: true
     restart: unless-stopped
-    stop_grace_period: 60s
+    stop_grace_period: 75s
     depends_on:
       database:
         condition: service_healthy
