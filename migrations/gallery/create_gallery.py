@@ -25,6 +25,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("sequence"),
     )
     op.create_table(
+        "index_cursors",
+        sa.Column("network_key", Big, autoincrement=False, nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("last_id", Big, nullable=False),
+        sa.Column("sequence", Big, nullable=False),
+        sa.PrimaryKeyConstraint("network_key"),
+    )
+    op.create_table(
         "erased",
         sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("fingerprint"),

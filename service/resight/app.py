@@ -19,12 +19,11 @@ from resight.gallery.erasure import Erasure
 from resight.gallery.holding import Holding
 from resight.gallery.ingest import Ingest
 from resight.gallery.reindexing import Reindexing
-from resight.index.segmented import SegmentedIndex
 from resight.search.searching import Searching
 from resight.store.changes import prune
 from resight.store.folder import open_databases
-from resight.sync.feed import Feed
 from resight.sync.follower import Follower
+from resight.sync.indexing import Indexing
 from resight.sync.jobs import Jobs
 from resight.sync.models import adopt_model, model_to_adopt
 from resight.sync.writer import Writer
@@ -60,12 +59,10 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
                 Embedder(model, long_term=settings.long_term).close()
                 adopt_model(connection, model)
 
-        def make_feed(network_key: int, dimension: int) -> Feed:
-            return Feed(network_key, SegmentedIndex(dimension, device=device))
-
+        indexing = stack.enter_context(closing(Indexing(settings, database, device)))
         audit = stack.enter_context(closing(AuditLog(audit_database, settings.timezone)))
         writer = stack.enter_context(closing(Writer(database)))
-        follower = stack.enter_context(closing(Follower(database, make_embedder, make_feed)))
+        follower = stack.enter_context(closing(Follower(database, make_embedder, indexing.make_feed)))
         jobs = stack.enter_context(closing(Jobs(database)))
         view = follower.catch_up()
         for index in view.indexes.values():
@@ -84,6 +81,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             Searching(context),
         )
         jobs.every(0.2, "catch-up", follower.catch_up, exclusive=False)
+        indexing.start_feeder(jobs, writer, follower)
         jobs.every(1, "reindex", resight.reindexing.work)
         jobs.every(60, "expire", erasure.expire)
         jobs.every(3600, "prune", partial(_prune_changes, writer))

@@ -37,6 +37,16 @@ class Sizes:
     """A gallery of up to this size is never sealed, so its results are exact."""
 
 
+def select_nearest(crops: Crops, queries: Vectors, *, limit: int, where: Filter) -> Crops:
+    """Search a handful of crops exactly, as an index of them would."""
+    if not len(crops):
+        return crops
+    segment = Segment.of(crops)
+    _, rows = segment.search(queries, limit, Bounds.of(allowed_windows(where, set(crops.cameras.tolist()))))
+    found = segment.crops[np.unique(rows)]
+    return replace(found, vectors=widen(found.vectors))
+
+
 class SegmentedIndex:
     """Searches take no lock: they read a tuple of unchanging segments, which writers replace whole."""
 

@@ -44,6 +44,15 @@ changes = Table(
     Column("crop_ids", LargeBinary, nullable=False),
 )
 
+index_cursors = Table(
+    "index_cursors",
+    metadata,
+    Column("network_key", Big, primary_key=True, autoincrement=False),
+    Column("collection", Text, nullable=False),
+    Column("last_id", Big, nullable=False),
+    Column("sequence", Big, nullable=False),
+)
+
 models = Table(
     "models",
     metadata,

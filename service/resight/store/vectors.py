@@ -53,6 +53,11 @@ def vectors_of(connection: Connection, network_key: int, ids: Sequence[int]) -> 
             yield _as_crops(rows)
 
 
+def has_more_vectors_than(connection: Connection, network_key: int, after: int, count: int) -> bool:
+    later = select(vectors.c.crop_id).where(vectors.c.network_key == network_key, vectors.c.crop_id > after)
+    return connection.scalar(later.offset(count).limit(1)) is not None
+
+
 def lacks_vector(network_key: int) -> ColumnElement[bool]:
     return ~exists().where(vectors.c.network_key == network_key, vectors.c.crop_id == crops.c.id)
 

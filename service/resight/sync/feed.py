@@ -20,7 +20,7 @@ class Feed:
 
     def catch_up(self, connection: Connection, state: State) -> None:
         """Apply what the connection's snapshot holds. After a failure it is safe to call again."""
-        if self._last_id and len(ids := rewritten_since(connection, self._network_key, self._sequence)):
+        if self._sequence and len(ids := rewritten_since(connection, self._network_key, self._sequence)):
             fresh = list(vectors_of(connection, self._network_key, ids[ids <= self._last_id].tolist()))
             self.index.remove(ids)
             for crops in fresh:
