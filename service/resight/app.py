@@ -14,6 +14,7 @@ from resight.domain.settings import Settings
 from resight.domain.times import now, to_micros
 from resight.embedding.devices import choose_device
 from resight.embedding.embedder import Embedder
+from resight.embedding.faces import FaceDetector
 from resight.gallery.browsing import Browsing
 from resight.gallery.erasure import Erasure
 from resight.gallery.holding import Holding
@@ -50,8 +51,13 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
     device = choose_device(settings.device)
     with ExitStack() as stack:
         database, audit_database = stack.enter_context(open_databases(settings))
+        faces = (
+            FaceDetector.load(settings.face_detector)
+            if settings.long_term and settings.face_detector
+            else None
+        )
         make_embedder = partial(
-            Embedder, device=device, long_term=settings.long_term, max_pixels=settings.max_pixels
+            Embedder, device=device, long_term=settings.long_term, faces=faces, max_pixels=settings.max_pixels
         )
         with database.write() as connection:
             if model := model_to_adopt(connection, settings.model):

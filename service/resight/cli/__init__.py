@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import typer
 
-from resight.cli import backup, forget_heads, keys, query, reindex, restore, serve
+from resight.cli import backup, forget_heads, import_, keys, query, reindex, restore, serve
 from resight.cli.output import print_error
 from resight.domain.errors import ResightError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command("import")(import_.import_)
 app.command()(query.query)
 app.add_typer(keys.app, name="keys")
 app.command()(reindex.reindex)

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     model: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     long_term: bool = False
+    face_detector: str | None = None
 
     timezone: ZoneInfo | None = None
     retention_days: float | None = Field(None, gt=0, le=36_500)

@@ -12,9 +12,10 @@ from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput, SetupError
 from resight.embedding.batching import Batcher
 from resight.embedding.bundle import Bundle, Model, StreamName
+from resight.embedding.faces import FaceDetector
 from resight.embedding.images import MAX_PIXELS, open_image, to_rgb
 from resight.embedding.network import Device, Network
-from resight.embedding.regions import Box, Pixels, region_pixels
+from resight.embedding.regions import Box, Pixels, head_quality, region_pixels
 
 LARGE_PIXELS = 2_000_000
 
@@ -33,9 +34,16 @@ class Embedder:
     """Safe to share between threads. With external embeddings it checks pictures and embeds none."""
 
     def __init__(
-        self, model: Model, *, device: Device = "cpu", long_term: bool = False, max_pixels: int = MAX_PIXELS
+        self,
+        model: Model,
+        *,
+        device: Device = "cpu",
+        long_term: bool = False,
+        faces: FaceDetector | None = None,
+        max_pixels: int = MAX_PIXELS,
     ) -> None:
         self.model = model
+        self._faces = faces
         self._max_pixels = max_pixels
         self._large_decode = threading.Lock()
         self._networks: dict[StreamName, Network] = {}
@@ -74,11 +82,16 @@ class Embedder:
         # A large photo decodes to hundreds of megabytes, so those take turns.
         with self._large_decode if opened.width * opened.height > LARGE_PIXELS else nullcontext():
             image = to_rgb(opened) if box is None else _inside(to_rgb(opened), box)
+            found = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
+            face = found.box if found else None
             pixels = {}
             for name in streams:
                 stream = self._networks[name].stream
-                pixels[name] = region_pixels(image, stream.region, stream.height, stream.width)
-            return Cutout(media_type, pixels, "proportion" if "head" in pixels else None)
+                pixels[name] = region_pixels(image, stream.region, stream.height, stream.width, face)
+            if "head" not in pixels:
+                return Cutout(media_type, pixels)
+            quality = head_quality(image.size, face, looked=self._faces is not None)
+            return Cutout(media_type, pixels, "face" if face else "proportion", quality)
 
     def embed(self, cutouts: Sequence[Cutout], *, urgent: bool = False) -> list[dict[StreamName, Vectors]]:
         """Return each cutout's vector for each stream that it was cut for. Urgent work overtakes the rest."""

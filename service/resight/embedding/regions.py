@@ -13,6 +13,10 @@ from resight.embedding.bundle import Region
 
 Pixels = NDArray[np.uint8]
 
+# The head region of a crop of the size that the shipped networks were trained on.
+_CLEAR_HEAD_PIXELS = 32
+_TURNED_AWAY = 0.75
+
 
 class Box(NamedTuple):
     left: float
@@ -34,6 +38,12 @@ def region_box(region: Region, size: tuple[int, int], face: Box | None = None) -
     return {"full": Box(0, 0, width, height), "head": head, "body": Box(0, head.bottom, width, height)}[
         region
     ]
+
+
+def head_quality(size: tuple[int, int], face: Box | None, *, looked: bool) -> float:
+    """How far a head can be trusted, from 0 to 1: less if it is small, or if a detector `looked` and saw no face."""
+    length = size[1] / 4 if face is None else 3 * (face.bottom - face.top)
+    return min(length / _CLEAR_HEAD_PIXELS, 1) * (_TURNED_AWAY if looked and face is None else 1)
 
 
 def region_pixels(
