@@ -11,7 +11,13 @@ from resight.index import scanners
 from resight.index.segmented import SegmentedIndex, Sizes
 
 SMALL_SEGMENTS = Sizes(tail=256, sealed=1024, segment=9000, exact=0)
-KINDS = ["exact", "fast-scan", "fast-scan-without-selectors", pytest.param("gpu", marks=pytest.mark.gpu)]
+KINDS = [
+    "exact",
+    "fast-scan",
+    "fast-scan-without-selectors",
+    "milvus",
+    pytest.param("gpu", marks=pytest.mark.gpu),
+]
 CROPS = crowd(12_000)
 QUERIES = unit(crowd(3, seed=9).vectors.astype(np.float32))
 FILTERS = {
@@ -44,8 +50,14 @@ FILTERS = {
 
 
 @pytest.fixture(scope="module", params=KINDS)
-def make_index(request):
+def make_index(request, tmp_path_factory):
     def make(dimension):
+        if request.param == "milvus":
+            from tests.index.fed import FedIndex  # A GPU installation cannot have Milvus Lite.
+
+            return FedIndex(
+                request.getfixturevalue("milvus_server").url, tmp_path_factory.mktemp("sql"), dimension
+            )
         sizes = None if request.param == "exact" else SMALL_SEGMENTS
         return SegmentedIndex(dimension, "cuda" if request.param == "gpu" else "cpu", sizes)
 
