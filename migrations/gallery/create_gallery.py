@@ -18,19 +18,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("name"),
     )
     op.create_table(
+        "cases",
+        sa.Column("id", Big, autoincrement=False, nullable=False),
+        sa.Column("reference", sa.Text(), nullable=False),
+        sa.Column("opened_by", sa.Text(), nullable=False),
+        sa.Column("opened_us", Big, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("reference"),
+    )
+    op.create_table(
         "changes",
         sa.Column("sequence", Big, autoincrement=False, nullable=False),
         sa.Column("network_key", Big, nullable=True),
         sa.Column("crop_ids", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("sequence"),
-    )
-    op.create_table(
-        "index_cursors",
-        sa.Column("network_key", Big, autoincrement=False, nullable=False),
-        sa.Column("collection", sa.Text(), nullable=False),
-        sa.Column("last_id", Big, nullable=False),
-        sa.Column("sequence", Big, nullable=False),
-        sa.PrimaryKeyConstraint("network_key"),
     )
     op.create_table(
         "erased",
@@ -50,6 +51,14 @@ def upgrade() -> None:
         sa.Column("placed_by", sa.Text(), nullable=False),
         sa.Column("placed_us", Big, nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "index_cursors",
+        sa.Column("network_key", Big, autoincrement=False, nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("last_id", Big, nullable=False),
+        sa.Column("sequence", Big, nullable=False),
+        sa.PrimaryKeyConstraint("network_key"),
     )
     op.create_table(
         "keys",
@@ -101,6 +110,28 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "case_reviews",
+        sa.Column("sighting_id", Big, nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("case_id", Big, nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reviewed_us", Big, nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("sighting_id", "reviewer"),
+    )
+    op.create_index(op.f("ix_case_reviews_case_id"), "case_reviews", ["case_id"], unique=False)
+    op.create_table(
+        "case_searches",
+        sa.Column("id", Big, autoincrement=False, nullable=False),
+        sa.Column("case_id", Big, nullable=False),
+        sa.Column("searched_by", sa.Text(), nullable=False),
+        sa.Column("searched_us", Big, nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_case_searches_case_id"), "case_searches", ["case_id"], unique=False)
+    op.create_table(
         "crops",
         sa.Column("id", Big, autoincrement=False, nullable=False),
         sa.Column("camera_key", sa.Integer(), nullable=False),
@@ -126,6 +157,33 @@ def upgrade() -> None:
     op.create_index("crops_by_external_id", "crops", ["external_id", "camera_key"], unique=True)
     op.create_index("crops_by_time", "crops", ["time_us"], unique=False)
     op.create_table(
+        "probes",
+        sa.Column("id", Big, autoincrement=False, nullable=False),
+        sa.Column("case_id", Big, nullable=False),
+        sa.Column("sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("sent_sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("box", sa.Text(), nullable=True),
+        sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("camera_id", sa.Text(), nullable=True),
+        sa.Column("time_us", Big, nullable=True),
+        sa.Column("added_by", sa.Text(), nullable=False),
+        sa.Column("added_us", Big, nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_probes_case_id"), "probes", ["case_id"], unique=False)
+    op.create_table(
+        "case_crops",
+        sa.Column("case_id", Big, nullable=False),
+        sa.Column("crop_id", Big, nullable=False),
+        sa.Column("sighting_id", Big, nullable=False),
+        sa.Column("position", Big, nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["crop_id"], ["crops.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("case_id", "crop_id"),
+    )
+    op.create_index(op.f("ix_case_crops_crop_id"), "case_crops", ["crop_id"], unique=False)
+    op.create_table(
         "held_crops",
         sa.Column("crop_id", Big, nullable=False),
         sa.Column("hold_id", Big, nullable=False),
@@ -142,3 +200,26 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["crop_id"], ["crops.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("crop_id"),
     )
+    op.create_table(
+        "probe_images",
+        sa.Column("probe_id", Big, autoincrement=False, nullable=False),
+        sa.Column("padding", sa.LargeBinary(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["probe_id"], ["probes.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("probe_id"),
+    )
+    op.create_table(
+        "probe_uses",
+        sa.Column("search_id", Big, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("probe_id", Big, nullable=True),
+        sa.Column("crop_id", Big, nullable=True),
+        sa.Column("camera_id", sa.Text(), nullable=True),
+        sa.Column("time_us", Big, nullable=True),
+        sa.ForeignKeyConstraint(["crop_id"], ["crops.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["probe_id"], ["probes.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["search_id"], ["case_searches.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("search_id", "position"),
+    )
+    op.create_index(op.f("ix_probe_uses_crop_id"), "probe_uses", ["crop_id"], unique=False)
+    op.create_index(op.f("ix_probe_uses_probe_id"), "probe_uses", ["probe_id"], unique=False)

@@ -10,6 +10,9 @@ from functools import partial
 from resight.access.audit import AuditLog
 from resight.access.context import Context
 from resight.access.keys import KeyRing
+from resight.cases.casework import Casework
+from resight.cases.exporting import Exporting
+from resight.cases.searches import SearchKeeper
 from resight.domain.settings import Settings
 from resight.domain.times import now, to_micros
 from resight.embedding.devices import choose_device
@@ -41,6 +44,9 @@ class Resight:
     browsing: Browsing
     erasure: Erasure
     holding: Holding
+    casework: Casework
+    search_keeper: SearchKeeper
+    exporting: Exporting
     reindexing: Reindexing
     searching: Searching
 
@@ -83,6 +89,9 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             Browsing(context),
             erasure,
             Holding(context),
+            Casework(context),
+            SearchKeeper(context),
+            Exporting(context),
             Reindexing(context, erasure),
             Searching(context),
         )

@@ -10,6 +10,7 @@ from resight.client.transport import Transport
 from resight.domain.callers import Role
 from resight.embedding.bundle import Bundle
 from resight.schemas import admin, gallery
+from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, NewCase, NewReview, Verdict
 from resight.schemas.fields import details_of, invalid
 from resight.schemas.query import Matches, Probe, Query
 
@@ -77,6 +78,35 @@ class Client(Transport):
 
     def release(self, hold_id: int) -> gallery.Hold:
         return self.call(gallery.Hold, "DELETE", f"/holds/{hold_id}")
+
+    def open_case(self, reference: str) -> Case:
+        return self.call(Case, "POST", "/cases", build(NewCase, reference=reference))
+
+    def cases(self) -> Iterator[CaseSummary]:
+        """Yield every case, the latest opened first."""
+        before = None
+        while True:
+            page = self.call(CasePage, "GET", "/cases", before=before)
+            yield from page.cases
+            if not (before := page.next):
+                return
+
+    def case(self, case_id: str) -> Case:
+        return self.call(Case, "GET", f"/cases/{int(case_id)}")
+
+    def review(self, case_id: str, crop_ids: Sequence[str], verdict: Verdict | None) -> Case:
+        body = build(NewReview, crop_ids=crop_ids, verdict=verdict)
+        return self.call(Case, "POST", f"/cases/{int(case_id)}/reviews", body)
+
+    def probe_image(self, case_id: str, probe_id: str) -> bytes:
+        return self.send("GET", f"/cases/{int(case_id)}/probes/{int(probe_id)}/image").content
+
+    def export_case(self, case_id: str) -> bytes:
+        """Return a zip file's bytes."""
+        return self.send("GET", f"/cases/{int(case_id)}/export").content
+
+    def delete_case(self, case_id: str) -> DeletedCase:
+        return self.call(DeletedCase, "DELETE", f"/cases/{int(case_id)}")
 
     def create_key(self, name: str, role: Role, cameras: Sequence[str] | None = None) -> admin.CreatedKey:
         return self.call(

@@ -1,5 +1,6 @@
 """A model ready to run: pictures in, a vector for each stream out."""
 
+import io
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -92,6 +93,16 @@ class Embedder:
                 return Cutout(media_type, pixels)
             quality = head_quality(image.size, face, looked=self._faces is not None)
             return Cutout(media_type, pixels, "face" if face else "proportion", quality)
+
+    def extract(self, data: bytes, box: Box | None) -> tuple[bytes, str]:
+        """Return a file and its media type: the picture as it is, or a PNG of its `box` and nothing else."""
+        if box is None:
+            return data, self.cut(data, []).media_type
+        with self._large_decode:
+            part = _inside(to_rgb(open_image(data, max_pixels=self._max_pixels)), box)
+        part.info.clear()
+        part.save(file := io.BytesIO(), "PNG")
+        return file.getvalue(), "image/png"
 
     def embed(self, cutouts: Sequence[Cutout], *, urgent: bool = False) -> list[dict[StreamName, Vectors]]:
         """Return each cutout's vector for each stream that it was cut for. Urgent work overtakes the rest."""

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -26,6 +26,7 @@ from resight.store.crops import (
     remember_erased,
 )
 from resight.store.holds import is_held
+from resight.store.probes import Chosen, delete_probes, probes_of_erasure, select_probes, taken
 
 # One transaction's worth, small enough that ingest keeps its turn.
 CHUNK = 1000
@@ -50,23 +51,31 @@ class Erasure:
         since_us, until_us = read_range(request.since, request.until, self._context.settings.timezone)
         ids = None if request.crop_ids is None else [int(crop_id) for crop_id in request.crop_ids]
         where = matching(ids=ids, camera_ids=request.cameras, since_us=since_us, until_us=until_us)
+        place = taken(request.cameras, since_us, until_us) if ids is None else None
+        choose_probes = partial(probes_of_erasure, selected=where, place=place)
         if request.preview:
             with self._context.database.read() as connection:
                 by_camera = count_by_camera(connection, where & ~is_held(connection))
-            return self._receipt(None, where, by_camera)
+                probes = choose_probes(connection)
+            return self._receipt(None, where, by_camera, probes)
         receipt_id = uuid.uuid4().hex
         notes = request.model_dump(mode="json", exclude={"crop_ids", "preview"}, exclude_none=True)
+        # Probes go first, because only the crops tell which they are.
+        probes = self._remove_probes(caller, "erase", choose_probes, receipt=receipt_id, **notes)
         erased = Counter(
             row.camera_id for row in self.remove(caller, "erase", where, receipt=receipt_id, **notes)
         )
         # Also when nothing was left to erase: this may be the retry of an erasure whose scrub timed out.
         self.scrub()
-        return self._receipt(receipt_id, where, erased)
+        return self._receipt(receipt_id, where, erased, probes)
 
     def expire(self) -> None:
         """Delete what is older than the retention period and not held."""
         if days := self._context.settings.retention_days:
-            too_old = matching(until_us=to_micros(now() - timedelta(days=days)))
+            cutoff_us = to_micros(now() - timedelta(days=days))
+            old_probes = partial(select_probes, where=taken(None, None, cutoff_us))
+            self._remove_probes(SYSTEM, "expire", old_probes, retention_days=days)
+            too_old = matching(until_us=cutoff_us)
             for _ in self.remove(SYSTEM, "expire", too_old, retention_days=days):
                 if self._context.jobs.stopping.is_set():
                     break
@@ -111,10 +120,32 @@ class Erasure:
             self._unscrubbed = True
             raise
 
-    def _receipt(self, receipt_id: str | None, where: Condition, by_camera: dict[str, int]) -> Receipt:
+    def _remove_probes(
+        self, caller: Caller, action: str, choose: Callable[[Connection], Chosen], **notes: Any
+    ) -> Chosen:
+        def write(connection: Connection) -> Chosen:
+            if (chosen := choose(connection)).free:
+                self._unscrubbed = True
+                delete_probes(connection, chosen.free)
+                self._context.audit.record(caller, action, **notes, probe_ids=list(map(str, chosen.free)))
+            return chosen
+
+        with self._context.database.read() as connection:
+            chosen = choose(connection)
+        return self._context.writer.run(write) if chosen.free else chosen
+
+    def _receipt(
+        self, receipt_id: str | None, where: Condition, by_camera: dict[str, int], probes: Chosen
+    ) -> Receipt:
         with self._context.database.read() as connection:
             held = count_crops(connection, where & is_held(connection))
-        erased = sum(by_camera.values())
         return Receipt(
-            id=receipt_id, preview=not receipt_id, at=now(), erased=erased, held=held, by_camera=by_camera
+            id=receipt_id,
+            preview=not receipt_id,
+            at=now(),
+            erased=sum(by_camera.values()),
+            held=held,
+            by_camera=by_camera,
+            probes=len(probes.free),
+            held_probes=len(probes.held),
         )

@@ -17,7 +17,7 @@ class NewCase(Strict):
 
 
 class NewReview(Strict):
-    crop_ids: list[CropId] = Field(min_length=1, max_length=10_000)
+    crop_ids: list[CropId] = Field(min_length=1, max_length=10_000, examples=[["1"]])
     """The crops of one visit, the best first."""
     verdict: Verdict | None
     """Null withdraws the key's review."""

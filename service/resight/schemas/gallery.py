@@ -106,6 +106,9 @@ class Receipt(Reply):
     held: int
     """Selected crops that a hold keeps."""
     by_camera: dict[str, int]
+    probes: int
+    """Pictures stored in cases that go too."""
+    held_probes: int
 
 
 class NewHold(Selection):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, ScalarSelect, exists, func, select
+from sqlalchemy import Connection, Row, ScalarSelect, Table, bindparam, exists, func, select
 
 from resight.domain.times import from_micros, now, to_micros
 from resight.schemas.cases import CaseSighting, CaseSummary, Review, Status, Verdict
 from resight.store.changes import take_numbers
-from resight.store.crops import Condition
-from resight.store.tables import cameras, case_crops, case_reviews, cases, crops
+from resight.store.crops import Condition, known_fingerprints, remember_erased
+from resight.store.tables import cameras, case_crops, case_reviews, cases, crops, probes
 
 VERIFIERS = 2
 
@@ -26,7 +26,9 @@ class ReviewedCrop:
 
 
 def _has_verdict(verdict: Verdict) -> Condition:
-    return exists().where(case_reviews.c.sighting_id == case_crops.c.sighting_id, case_reviews.c.verdict == verdict)
+    return exists().where(
+        case_reviews.c.sighting_id == case_crops.c.sighting_id, case_reviews.c.verdict == verdict
+    )
 
 
 def _confirmations() -> ScalarSelect[int]:
@@ -40,7 +42,12 @@ IS_CONFIRMED = _has_verdict("confirmed") & (~_has_verdict("rejected") | (_confir
 
 def reviewed_crops(connection: Connection) -> list[ReviewedCrop]:
     """Every reviewed crop that is not disputed, for learning travel times and calibration."""
-    columns = (case_crops.c.case_id, case_crops.c.sighting_id, case_crops.c.crop_id, _has_verdict("confirmed"))
+    columns = (
+        case_crops.c.case_id,
+        case_crops.c.sighting_id,
+        case_crops.c.crop_id,
+        _has_verdict("confirmed"),
+    )
     query = select(*columns).where(IS_CONFIRMED | ~_has_verdict("confirmed")).order_by(*columns[:3])
     return [ReviewedCrop(*row) for row in connection.execute(query)]
 
@@ -50,7 +57,9 @@ def find_case(connection: Connection, **equal: int | str) -> CaseSummary | None:
     return _summary(row) if row else None
 
 
-def page_cases(connection: Connection, *, limit: int, before: int | None, involving: str | None) -> list[CaseSummary]:
+def page_cases(
+    connection: Connection, *, limit: int, before: int | None, involving: str | None
+) -> list[CaseSummary]:
     """The latest opened first. `involving` keeps those that one key opened or reviewed in."""
     query = select(cases).order_by(cases.c.id.desc()).limit(limit)
     if before is not None:
@@ -68,7 +77,25 @@ def insert_case(connection: Connection, reference: str, opened_by: str) -> CaseS
 
 
 def delete_case(connection: Connection, case_id: int) -> None:
-    connection.execute(cases.delete().where(cases.c.id == case_id))
+    delete_for_good(connection, cases, [case_id])
+
+
+def delete_for_good(connection: Connection, table: Table, ids: Sequence[int]) -> None:
+    """Delete cases or probes. Their ids join the marks of erased crops, which outlast a restore."""
+    connection.execute(table.delete().where(table.c.id == bindparam("gone")), [{"gone": one} for one in ids])
+    remember_erased(connection, [_mark(one) for one in ids])
+
+
+def delete_again(connection: Connection) -> None:
+    """In a backup that has been given the later marks, delete the cases and probes that they name."""
+    for table in (cases, probes):
+        for row_id in connection.scalars(select(table.c.id)).all():
+            if known_fingerprints(connection, [_mark(row_id)]):
+                connection.execute(table.delete().where(table.c.id == row_id))
+
+
+def _mark(row_id: int) -> bytes:
+    return row_id.to_bytes(8)
 
 
 def sightings_of(connection: Connection, case_id: int, crop_ids: Sequence[int]) -> dict[int, int]:
@@ -129,7 +156,7 @@ def read_sightings(connection: Connection, case_id: int) -> list[CaseSighting]:
     return sorted(sightings, key=lambda sighting: sighting.first_seen)
 
 
-def _sighting(members: Sequence[Row[Any]], reviews: list[Review]) -> CaseSighting:
+def _sighting(members: Sequence[Row[Any, Any, Any, Any]], reviews: list[Review]) -> CaseSighting:
     times = [member.time_us for member in members]
     return CaseSighting(
         crop_id=str(members[0].id),

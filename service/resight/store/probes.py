@@ -2,16 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, and_, func, or_, select, true
 
-from resight.store.cases import IS_CONFIRMED
+from resight.store.cases import IS_CONFIRMED, delete_for_good
 from resight.store.changes import take_numbers
 from resight.store.crops import Condition
 from resight.store.holds import is_held
 from resight.store.images import padding_for
-from resight.store.tables import case_crops, case_searches, cases, crops, holds, probe_images, probe_uses, probes
+from resight.store.tables import (
+    case_crops,
+    case_searches,
+    cases,
+    crops,
+    holds,
+    probe_images,
+    probe_uses,
+    probes,
+)
+
+
+class Chosen(NamedTuple):
+    """The ids of selected probes: those that may go, and those that a hold keeps."""
+
+    free: list[int]
+    held: list[int]
 
 
 def find_probe(connection: Connection, case_id: int, sent_sha256: bytes, box: str | None) -> Row[Any] | None:
@@ -39,7 +55,8 @@ def read_probes(connection: Connection, case_id: int) -> list[Row[Any]]:
 
 
 def read_probe_image(connection: Connection, probe_id: int) -> bytes | None:
-    return connection.scalar(select(probe_images.c.data).filter_by(probe_id=probe_id))
+    data: bytes | None = connection.scalar(select(probe_images.c.data).filter_by(probe_id=probe_id))
+    return data
 
 
 def insert_search(connection: Connection, uses: Sequence[dict[str, Any]], **columns: Any) -> None:
@@ -55,7 +72,9 @@ def read_searches(connection: Connection, case_id: int) -> list[tuple[Row[Any], 
     """Each search, earliest first, with the uses of those probes that still exist."""
     own = case_searches.c.case_id == case_id
     uses = defaultdict(list)
-    for use in connection.execute(select(probe_uses).join(case_searches).where(own).order_by(probe_uses.c.position)):
+    for use in connection.execute(
+        select(probe_uses).join(case_searches).where(own).order_by(probe_uses.c.position)
+    ):
         uses[use.search_id].append(use)
     searches = connection.execute(select(case_searches).where(own).order_by(case_searches.c.id))
     return [(search, uses[search.id]) for search in searches]
@@ -71,18 +90,16 @@ def taken(cameras: Sequence[str] | None, since_us: int | None, until_us: int | N
     ).is_(True)
 
 
-def going_with(gone: Condition) -> Condition:
-    """Probes that are a copy of one of these crops, or whose case would have no confirmed crop left."""
-    copies = select(crops.c.sha256).where(gone)
-    emptied = _confirming(gone) & ~_confirming(gone.is_not(True))
-    return probes.c.sha256.in_(copies) | probes.c.sent_sha256.in_(copies) | emptied
+def probes_of_erasure(connection: Connection, selected: Condition, place: Condition | None) -> Chosen:
+    """Probes that copy a selected crop, or whose case is left with no confirmed crop, or that `place` takes."""
+    copies = select(crops.c.sha256).where(selected, ~is_held(connection))
+    emptied = _confirming(selected) & ~_confirming(selected.is_not(True))
+    going = probes.c.sha256.in_(copies) | probes.c.sent_sha256.in_(copies) | emptied
+    return select_probes(connection, going if place is None else going | place)
 
 
-def select_probes(connection: Connection, where: Condition) -> tuple[list[int], list[int]]:
-    """Return the ids of the selected probes that are free, and of those that a hold keeps.
-
-    A hold keeps a probe if it names the probe's case, or covers a crop confirmed there, or the probe's place.
-    """
+def select_probes(connection: Connection, where: Condition) -> Chosen:
+    """A hold keeps a probe if it names the probe's case, or covers a crop confirmed there, or the probe's place."""
     ranges = connection.execute(select(holds).where(~holds.c.by_id))
     held = or_(
         *(taken(hold.cameras, hold.since_us, hold.until_us) for hold in ranges),
@@ -90,11 +107,11 @@ def select_probes(connection: Connection, where: Condition) -> tuple[list[int], 
         _confirming(is_held(connection)),
     )
     rows = connection.execute(select(probes.c.id, held).where(where)).all()
-    return [probe for probe, kept in rows if not kept], [probe for probe, kept in rows if kept]
+    return Chosen([probe for probe, kept in rows if not kept], [probe for probe, kept in rows if kept])
 
 
 def delete_probes(connection: Connection, probe_ids: Sequence[int]) -> None:
-    connection.execute(probes.delete().where(probes.c.id.in_(probe_ids)))
+    delete_for_good(connection, probes, probe_ids)
 
 
 def _confirming(where: Condition) -> Condition:

@@ -15,6 +15,7 @@ from resight.domain.errors import SetupError
 from resight.domain.settings import Settings
 from resight.store.audit import append_entry, read_entries
 from resight.store.backup import copy_tables
+from resight.store.cases import delete_again
 from resight.store.changes import change_state, has_state, read_state, take_numbers
 from resight.store.crops import count_crops, delete_crops, known_fingerprints, matching, remember_erased
 from resight.store.database import Database, sqlite_url
@@ -58,6 +59,7 @@ def restore_backup(
             later = (_reapply_erasures(live, saved), _reapply_revocations(live, saved)) if same else ()
             if same:
                 _forget_heads_again(live, saved)
+                delete_again(saved)
             _replace_tables(saved, live)
             done = Restored(count_crops(live, matching()), same, *later)
             with audit.write() as log, saved_audit.read() as saved_log:

@@ -142,6 +142,81 @@ held_crops = Table(
     Column("hold_id", Big, ForeignKey("holds.id", ondelete="CASCADE"), primary_key=True, index=True),
 )
 
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("reference", Text, nullable=False, unique=True),
+    Column("opened_by", Text, nullable=False),
+    Column("opened_us", Big, nullable=False),
+)
+
+# The crops of one reviewed visit share a sighting id.
+case_crops = Table(
+    "case_crops",
+    metadata,
+    Column("case_id", Big, ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True),
+    Column("crop_id", Big, ForeignKey("crops.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("sighting_id", Big, nullable=False),
+    Column("position", Big, nullable=False),
+)
+
+case_reviews = Table(
+    "case_reviews",
+    metadata,
+    Column("sighting_id", Big, primary_key=True),
+    Column("reviewer", Text, primary_key=True),
+    Column("case_id", Big, ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("verdict", Text, nullable=False),
+    Column("reviewed_us", Big, nullable=False),
+)
+
+case_searches = Table(
+    "case_searches",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("case_id", Big, ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("searched_by", Text, nullable=False),
+    Column("searched_us", Big, nullable=False),
+    Column("details", JSON, nullable=False),
+)
+
+probes = Table(
+    "probes",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("case_id", Big, ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("sha256", LargeBinary, nullable=False),
+    Column("sent_sha256", LargeBinary, nullable=False),
+    Column("box", Text),
+    Column("media_type", Text, nullable=False),
+    Column("camera_id", Text),
+    Column("time_us", Big),
+    Column("added_by", Text, nullable=False),
+    Column("added_us", Big, nullable=False),
+)
+
+probe_images = Table(
+    "probe_images",
+    metadata,
+    Column(
+        "probe_id", Big, ForeignKey("probes.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    ),
+    Column("padding", LargeBinary, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+probe_uses = Table(
+    "probe_uses",
+    metadata,
+    Column("search_id", Big, ForeignKey("case_searches.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("probe_id", Big, ForeignKey("probes.id", ondelete="CASCADE"), index=True),
+    Column("crop_id", Big, ForeignKey("crops.id", ondelete="CASCADE"), index=True),
+    Column("camera_id", Text),
+    Column("time_us", Big),
+)
+
 keys = Table(
     "keys",
     metadata,

@@ -34,18 +34,26 @@ def review(case_id: PathId, request: NewReview, caller: Investigator, service: S
     return service.casework.review(caller, case_id, request)
 
 
-@router.get("/cases/{case_id}/probes/{probe_id}/image", response_class=Response, responses={200: {"content": {"image/*": {}}}})
+@router.get(
+    "/cases/{case_id}/probes/{probe_id}/image",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {}}}},
+)
 def get_probe_image(case_id: PathId, probe_id: PathId, caller: Investigator, service: Service) -> Response:
     """A picture that was searched with; of a full frame, only its box."""
     data, media_type = service.casework.probe_image(caller, case_id, probe_id)
     return Response(data, media_type=media_type)
 
 
-@router.get("/cases/{case_id}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+@router.get(
+    "/cases/{case_id}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
+)
 def export_case(case_id: PathId, caller: Investigator, service: Service) -> Response:
     """A zip of the original crops and probes, their SHA-256 sums, a CSV and a printable report."""
     headers = {"Content-Disposition": f'attachment; filename="case-{case_id}.zip"'}
-    return StreamingResponse(service.exporting.export(caller, case_id), media_type="application/zip", headers=headers)
+    return StreamingResponse(
+        service.exporting.export(caller, case_id), media_type="application/zip", headers=headers
+    )
 
 
 @router.delete("/cases/{case_id}")

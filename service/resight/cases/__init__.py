@@ -1,0 +1,1 @@
+"""Cases: reviews, the searches behind them, and exports."""
