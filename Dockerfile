@@ -10,7 +10,7 @@ RUN pip install --no-deps -r requirements/${DEVICE}.txt
 COPY . .
 RUN pip install --no-deps .
 
-RUN useradd --uid 10001 --create-home resight && install -d -o resight -m 700 /data
+RUN useradd --uid 10001 --create-home resight && install -d -o resight -m 700 /data /backups
 USER 10001
 WORKDIR /data
 ENV RESIGHT_HOST=0.0.0.0 RESIGHT_PORT=8000 RESIGHT_DATA_DIR=/data

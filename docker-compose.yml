@@ -24,6 +24,7 @@ services:
         required: false
     volumes:
       - data:/data
+      - backups:/backups
     read_only: true
     # Large uploads pass through /tmp, which is memory here, so they leave nothing on disk.
     tmpfs: [/tmp]
@@ -51,5 +52,6 @@ services:
     security_opt: ["no-new-privileges:true"]
 
 volumes:
+  backups:
   data:
   database:
