@@ -71,7 +71,7 @@ def describe_body(
 
     image = {"type": "string", "format": "binary"}
     content = {
-        "application/json": {"schema": inline(described), "example": example},
+        "application/json": {"schema": inline(described), "examples": {"example": {"value": example}}},
         "multipart/form-data": {"schema": {"type": "object", "properties": {"image": image, **form}}},
     }
     return {"requestBody": {"required": True, "content": content}}

@@ -2,10 +2,17 @@
 
 import base64
 import io
+from typing import Any
 
+from fastapi import Body
 from PIL import Image
 
 TIME = "2026-12-01T09:30:00+01:00"
+
+
+def example(**fields: Any) -> Any:
+    """Annotate a route's JSON body with this example."""
+    return Body(openapi_examples={"example": {"value": fields}})
 
 
 def example_image() -> str:

@@ -28,7 +28,7 @@ def create(
 def list_keys(data_dir: DataDir = None) -> None:
     """List every named key."""
     with admin_client(data_dir) as client:
-        keys = client.keys()
+        keys = client.list_keys()
     print_table(
         ("Name", "Role", "Cameras", "Created", "Revoked"),
         (

@@ -113,7 +113,7 @@ class Client(Transport):
             admin.CreatedKey, "POST", "/keys", build(admin.NewKey, name=name, role=role, cameras=cameras)
         )
 
-    def keys(self) -> list[admin.Key]:
+    def list_keys(self) -> list[admin.Key]:
         return self.call(admin.Keys, "GET", "/keys").keys
 
     def revoke_key(self, name: str) -> admin.Key:

@@ -26,6 +26,8 @@ def open_image(data: bytes, *, max_pixels: int = MAX_PIXELS) -> ImageFile.ImageF
 
 def to_rgb(image: Image.Image) -> Image.Image:
     """Decode an opened image to upright 8-bit RGB, or raise InvalidInput."""
+    if image.mode in ("I", "F"):
+        raise InvalidInput("The image has 32-bit pixels, whose range is unknown. Save it with 8 or 16 bits.")
     try:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)

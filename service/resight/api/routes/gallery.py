@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from resight.api.bodies import Form, describe_body, json_response, read_body
 from resight.api.dependencies import Admin, CaseReference, Investigator, PathId, Pipeline, Service
-from resight.api.examples import SIGHTING, SIGHTING_FORM
+from resight.api.examples import SIGHTING, SIGHTING_FORM, TIME, example
 from resight.schemas.gallery import AddedCrops, Browse, Cameras, Crop, CropPage, NewCrops, NewErasure, Receipt
 
 router = APIRouter(tags=["gallery"])
@@ -38,7 +38,11 @@ def browse(query: Annotated[Browse, Query()], caller: Investigator, service: Ser
 
 
 @router.post("/gallery/erase")
-def erase(request: NewErasure, caller: Admin, service: Service) -> Receipt:
+def erase(
+    request: Annotated[NewErasure, example(cameras=["lobby"], until=TIME, preview=True)],
+    caller: Admin,
+    service: Service,
+) -> Receipt:
     """Erase crops by id, or by cameras and time. Held crops stay, and are counted."""
     return service.erasure.erase(caller, request)
 

@@ -1,15 +1,22 @@
 """Holds."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 
 from resight.api.dependencies import Admin, Investigator, PathId, Service
+from resight.api.examples import TIME, example
 from resight.schemas.gallery import Hold, Holds, NewHold
 
 router = APIRouter(tags=["holds"])
 
 
 @router.post("/holds")
-def place_hold(request: NewHold, caller: Investigator, service: Service) -> Hold:
+def place_hold(
+    request: Annotated[NewHold, example(cameras=["lobby"], since=TIME, until=TIME, case="2026/114")],
+    caller: Investigator,
+    service: Service,
+) -> Hold:
     """Keep crops from expiry and erasure until the hold is released."""
     return service.holding.place(caller, request)
 

@@ -1,8 +1,11 @@
 """Keys."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 
 from resight.api.dependencies import Admin, AnyKey, Service
+from resight.api.examples import example
 from resight.schemas.admin import CreatedKey, Key, Keys, Me, NewKey
 
 router = APIRouter(tags=["keys"])
@@ -23,7 +26,11 @@ async def me(caller: AnyKey, service: Service) -> Me:
 
 
 @router.post("/keys")
-def create_key(request: NewKey, caller: Admin, service: Service) -> CreatedKey:
+def create_key(
+    request: Annotated[NewKey, example(name="lobby pipeline", role="ingest", cameras=["lobby"])],
+    caller: Admin,
+    service: Service,
+) -> CreatedKey:
     return service.keys.create(caller, request)
 
 

@@ -1,0 +1,101 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from tests.support.crops import START, add, crop_json, eventually, picture
+from tests.support.models import tiny_bundle
+from tests.support.postgres import free_port
+
+from resight.cli import main
+from resight.client import Client
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run a command and return its exit status with what it printed."""
+    monkeypatch.setenv("RESIGHT_PORT", str(free_port()))
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["resight", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        printed = capsys.readouterr()
+        return end.value.code, printed.out if end.value.code == 0 else printed.err
+
+    return run
+
+
+def test_query_prints_matches_as_a_table_or_as_json(client, run, monkeypatch, tmp_path):
+    monkeypatch.setenv("RESIGHT_URL", client.url)
+    [crop_id] = add(client, [1], "[red]lobby")
+    (probe := tmp_path / "probe.png").write_bytes(picture(1))
+
+    _, table = run("query", probe)
+    _, reply = run("query", probe, "--camera", "dock", "--time", START, "--json")
+
+    assert crop_id in table and "[red]lobby" in table
+    assert json.loads(reply)["matches"][0]["crop_id"] == crop_id
+    status, message = run("query", probe, "--camera", "dock", "--time", "noon")
+    assert (status, "not a time" in message) == (1, True)
+
+
+def test_mistakes_in_set_up_are_one_clear_line(run, monkeypatch, tmp_path):
+    (probe := tmp_path / "probe.png").write_bytes(picture(1))
+
+    assert "resight serve" in run("query", probe)[1]
+    assert "holds no gallery" in run("keys", "list")[1]
+    monkeypatch.setenv("RESIGHT_TIMEZONE", "Mars/Olympus")
+    assert "RESIGHT_TIMEZONE" in run("keys", "list")[1]
+
+
+def test_administration_works_with_the_server_stopped(serving, run, tmp_path):
+    other = tiny_bundle(seed=1)
+    other.write(tmp_path / "other")
+    with serving() as client:
+        add(client, range(3))
+
+    _, key = run("keys", "create", "gate", "--role", "ingest", "--camera", "lobby")
+    assert run("backup", tmp_path / "copy.db")[1].startswith("Backed up 3 crops")
+    assert other.id in run("reindex", "--model", tmp_path / "other")[1]
+    with serving(model=None) as client, Client(client.url, key.strip()) as gate:
+        assert (client.health().model.id, gate.me().cameras) == (other.id, ["lobby"])
+    run("keys", "revoke", "gate")
+    assert "1 key revocations" in run("restore", tmp_path / "copy.db", "--replace")[1]
+    assert "gate" in run("keys", "list")[1]
+
+
+def test_serve_finishes_an_accepted_request_before_it_stops(serving, tiny_model, tmp_path):
+    port, body = free_port(), json.dumps({"crops": [crop_json(1)]}).encode()
+    command = [sys.executable, "-m", "resight.cli", "serve", "--port", str(port), "--model", tiny_model]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, env=os.environ | {"RESIGHT_DEVICE": "cpu"}
+    ) as server:
+        try:
+            assert any("Serving on" in json.loads(line)["message"] for line in server.stderr)
+            key = (tmp_path / "data" / "admin.key").read_text().strip()
+            head = f"POST /gallery HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n"
+            head += f"Expect: 100-continue\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall(head.encode())
+                assert b"100 Continue" in connection.recv(1000)
+
+                server.send_signal(signal.SIGTERM)
+                eventually(lambda: not is_listening(port))
+                connection.sendall(body)
+
+                assert b"200 OK" in connection.recv(1000)
+            assert server.wait(60) == 0
+        finally:
+            server.kill()
+
+    with serving() as client:
+        assert client.page().total == 1
+
+
+def is_listening(port):
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", port)) == 0

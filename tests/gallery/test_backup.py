@@ -1,0 +1,103 @@
+import itertools
+import threading
+
+import pytest
+from tests.support.crops import add, crop, picture
+
+from resight.client import Client, Probe
+from resight.domain.errors import SetupError, Unauthorised
+from resight.store.backup import back_up
+from resight.store.restore import restore_backup
+
+
+def restore(settings, file, replace=False, without_later_erasures=False):
+    return restore_backup(settings, file, replace=replace, without_later_erasures=without_later_erasures)
+
+
+def test_a_restore_reapplies_later_erasures_and_revocations(serving, make_settings, tmp_path):
+    file = tmp_path / "monday.db"
+    with serving() as client:
+        ids, key = add(client, range(5)), client.create_key("leaver", "investigator").key
+        assert back_up(make_settings(), file) == 5
+        later = add(client, [5, 6])
+        client.erase(crop_ids=[ids[1], later[0]])
+        client.revoke_key("leaver")
+
+    with pytest.raises(SetupError, match="--replace"):
+        restore(make_settings(), file)
+    done = restore(make_settings(), file, replace=True)
+
+    assert (done.crops, done.erased, done.revoked) == (4, 1, 1)
+    with serving() as client, Client(client.url, key) as leaver:
+        resent = client.add([crop(1), crop(5), crop(6)])
+        assert [added.status for added in resent] == ["erased", "erased", "created"]
+        assert int(resent[2].id) > int(later[1])
+        with pytest.raises(Unauthorised):
+            leaver.me()
+        assert {"erase", "restore"} <= {entry.action for entry in client.audit()}
+        assert client.verify_audit().intact
+
+
+def test_a_backup_taken_under_load_restores_whole_on_a_new_machine(client, serving, make_settings, tmp_path):
+    ids, stop = add(client, range(10)), threading.Event()
+    client.hold(crop_ids=ids[:1])
+
+    def keep_adding():
+        for start in itertools.takewhile(lambda _: not stop.is_set(), itertools.count(10, 10)):
+            add(client, range(start, start + 10))
+
+    (adding := threading.Thread(target=keep_adding)).start()
+    count = back_up(make_settings(), tmp_path / "copy.db")
+    stop.set()
+    adding.join()
+
+    elsewhere = {"data_dir": tmp_path / "new", "database_url": None, "model": None}
+    with pytest.raises(SetupError, match="cannot be reapplied"):
+        restore(make_settings(**elsewhere), tmp_path / "copy.db")
+    assert not restore(
+        make_settings(**elsewhere), tmp_path / "copy.db", without_later_erasures=True
+    ).reapplied
+    with serving(**elsewhere) as restored:
+        assert restored.page().total == count and count % 10 == 0
+        assert (
+            restored.query(Probe(image=picture(3)), metric="visual", rerank=False).matches[0].crop_id
+            == ids[3]
+        )
+        assert (restored.image(ids[3]), restored.holds()) == (picture(3), client.holds())
+        assert next(restored.audit()).action == "place_hold"
+        assert restored.verify_audit().intact
+
+
+@pytest.mark.postgres
+def test_a_backup_moves_a_gallery_from_sqlite_to_postgresql(serving, make_settings, tmp_path):
+    with serving(database_url=None) as client:
+        ids = add(client, range(5))
+    back_up(make_settings(database_url=None), tmp_path / "copy.db")
+
+    restore(make_settings(), tmp_path / "copy.db", without_later_erasures=True)
+
+    with serving() as client:
+        assert [found.id for found in client.crops()] == ids
+        assert [added.status for added in client.add([crop(4), crop(5, "dock")])] == ["duplicate", "created"]
+
+
+def test_backup_and_restore_refuse_what_would_lose_or_leak(serving, make_settings, tmp_path):
+    with serving() as client:
+        add(client, [1])
+    other = {"data_dir": tmp_path / "other", "database_url": None}
+    with serving(**other):
+        back_up(make_settings(**other), tmp_path / "other.db")
+    (tmp_path / "notes.txt").write_text("not a backup" * 99)
+
+    with pytest.raises(SetupError, match="outside the data folder"):
+        back_up(make_settings(), tmp_path / "data" / "copy.db")
+    with pytest.raises(SetupError, match="exists already"):
+        back_up(make_settings(), tmp_path / "other.db")
+    with pytest.raises(SetupError, match="no gallery"):
+        back_up(make_settings(data_dir=tmp_path / "typo", database_url=None), tmp_path / "copy.db")
+    with pytest.raises(SetupError, match="another gallery"):
+        restore(make_settings(), tmp_path / "other.db", True, True)
+    with pytest.raises(SetupError, match="cannot be read"):
+        restore(make_settings(), tmp_path / "notes.txt", True, True)
+    with serving() as client:
+        assert client.page().total == 1

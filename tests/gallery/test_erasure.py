@@ -1,0 +1,155 @@
+import threading
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from tests.support.crops import START, add, crop, embedding, eventually, picture
+from tests.support.traces import folder_bytes, holds_any_of, noise
+
+from resight.client import Probe
+from resight.domain.errors import Conflict, InvalidInput, NotFound, Unavailable
+from resight.gallery import erasure
+from resight.store.database import Database, database_url
+from resight.store.vectors import pack
+
+
+@pytest.fixture
+def on_sqlite(start):
+    return start(database_url=None)
+
+
+def test_an_erased_crop_is_gone_and_cannot_be_sent_again(client):
+    ids = add(client, range(6))
+
+    client.delete(ids[2])
+
+    for gone in (client.crop, client.image, client.delete):
+        with pytest.raises(NotFound):
+            gone(ids[2])
+    assert [(added.id, added.status) for added in client.add([crop(2)])] == [(None, "erased")]
+    assert ids[2] not in [match.crop_id for match in client.query(Probe(image=picture(2))).matches]
+    for n in (0, 1, 3, 4, 5):
+        assert (
+            client.query(Probe(image=picture(n)), metric="visual", rerank=False).matches[0].crop_id == ids[n]
+        )
+
+
+def test_a_preview_counts_what_the_erasure_then_takes(client, monkeypatch):
+    monkeypatch.setattr(erasure, "CHUNK", 2)
+    lobby, dock = add(client, range(9)), add(client, range(9), "dock")
+    client.hold(crop_ids=[lobby[3]])
+    selection = {"cameras": ["lobby"], "since": START + 1, "until": START + 6}
+
+    preview = client.erase(**selection, preview=True)
+    assert client.page().total == 18
+    receipt = client.erase(**selection)
+
+    for told in (preview, receipt):
+        assert (told.erased, told.held, told.by_camera) == (5, 1, {"lobby": 5})
+    assert {found.id for found in client.crops()} == {lobby[0], lobby[3], *lobby[7:], *dock}
+    assert client.erase(crop_ids=[*dock[:3], "1"]).erased == 3
+
+
+@pytest.mark.parametrize(
+    "body", [{}, {"reason": "tidy"}, {"cameras": []}, {"crop_ids": []}, {"camera": "lobby"}]
+)
+def test_an_empty_or_mistyped_filter_erases_nothing(client, body):
+    add(client, [1])
+
+    assert client.http.post("/gallery/erase", json=body).status_code == 422
+    assert client.page().total == 1
+
+
+def test_a_hold_on_a_range_covers_late_crops_until_it_is_released(client):
+    client.hold(cameras=["not installed yet"])
+    hold = client.hold(cameras=["lobby"], since=START, until=START + 5)
+    [inside, outside], [elsewhere] = add(client, [5, 6]), add(client, [1], "dock")
+
+    with pytest.raises(Conflict, match="hold"):
+        client.delete(inside)
+    assert client.erase(crop_ids=[outside, elsewhere]).erased == 2
+    client.release(hold.id)
+    assert client.delete(inside).erased == 1
+    with pytest.raises(InvalidInput):
+        client.hold()
+
+
+def test_retention_is_off_by_default_and_spares_recent_and_held_crops(serving):
+    with serving() as client:
+        old, held = add(client, [1, 2])
+        [recent] = client.add([crop(3, timestamp=time.time() - 86_400)])
+        client.hold(crop_ids=[held])
+        client.server.resight.erasure.expire()
+        assert client.page().total == 3
+
+    with serving(retention_days=2) as client:
+        [entry] = eventually(lambda: list(client.audit(action="expire")))
+        eventually(lambda: [found.id for found in client.crops()] == [held, recent.id])
+        assert entry.details["crop_ids"] == [old]
+
+
+def test_no_file_holds_an_erased_picture_or_vector(on_sqlite, tmp_path):
+    """Small pictures of mixed sizes, erased at random, are what makes SQLite leave stray copies."""
+    client, random = on_sqlite, np.random.default_rng(0)
+    model, live, gone = client.health().model.id, {}, []
+    for start in range(0, 3000, 500):
+        crops = [
+            crop(n, image=noise(n, random.integers(8, 22)), embedding=embedding(n))
+            for n in range(start, start + 500)
+        ]
+        live |= {added.id: sent for added, sent in zip(client.add(crops, model=model), crops, strict=True)}
+        for _ in range(4):
+            chosen = random.choice(list(live), len(live) // 6, replace=False).tolist()
+            client.erase(crop_ids=chosen)
+            gone += [live.pop(crop_id) for crop_id in chosen]
+
+    content = folder_bytes(tmp_path / "data")
+    present = set(
+        np.lib.stride_tricks.sliding_window_view(np.frombuffer(content, np.uint8), 8)
+        .copy()
+        .view("u8")
+        .ravel()
+        .tolist()
+    )
+
+    def traces(sent):
+        data = sent.image[54:] + pack(np.array(sent.embedding))
+        return sum(piece in present for piece in np.frombuffer(data[: len(data) // 8 * 8], "u8").tolist())
+
+    assert all(traces(sent) > 20 for sent in live.values())
+    assert sum(traces(sent) for sent in gone) == 0
+
+
+def test_an_erasure_is_not_acknowledged_while_a_backup_keeps_the_bytes(
+    on_sqlite, make_settings, tmp_path, monkeypatch
+):
+    first, second = (added.id for added in on_sqlite.add([crop(n, image=noise(n)) for n in (1, 2)]))
+    receipts = []
+    erasing = threading.Thread(target=lambda: receipts.append(on_sqlite.delete(second)))
+
+    with closing(Database(database_url(make_settings(database_url=None), "gallery"), "gallery")) as copying:
+        with copying.read() as snapshot:
+            snapshot.exec_driver_sql("SELECT * FROM images").all()
+            with monkeypatch.context() as patch, pytest.raises(Unavailable, match="backup"):
+                patch.setattr(erasure, "SCRUB_SECONDS", 0.2)
+                on_sqlite.delete(first)
+            erasing.start()
+            eventually(lambda: on_sqlite.page().total == 0)
+            add(on_sqlite, [3])
+            assert not receipts
+            assert holds_any_of(folder_bytes(tmp_path / "data"), noise(2))
+        erasing.join()
+
+        assert receipts
+        assert not any(holds_any_of(folder_bytes(tmp_path / "data"), noise(n)) for n in (1, 2))
+
+
+def test_freed_space_is_reused(on_sqlite, tmp_path):
+    sizes = []
+    for start in range(0, 800, 200):
+        on_sqlite.add([crop(n, image=noise(n, 50)) for n in range(start, start + 200)])
+        on_sqlite.erase(cameras=["lobby"])
+        sizes.append((tmp_path / "data" / "gallery.db").stat().st_size)
+
+    assert sizes[-1] < 1.1 * sizes[0]
