@@ -140,10 +140,8 @@ def test_while_milvus_is_down_ingest_goes_on_and_searches_say_why_they_fail(serv
     monkeypatch.setattr(milvus, "TIMEOUT_SECONDS", 2)
     with closing(MilvusLite(tmp_path / "milvus")) as server, serving(index_url=server.url) as client:
         ids = add(client, range(5))
-        eventually(
-            lambda: not len(client.server.resight.context.follower.view.indexes["appearance"].tail_ids)
-        )
-        eventually(lambda: len(client.server.resight.context.follower.view.indexes["appearance"]) == 5)
+        follower = client.server.resight.context.follower
+        eventually(lambda: not len(follower.catch_up().indexes["appearance"].tail_ids))
         assert client.query(Probe(image=picture(3))).matches[0].crop_id == ids[3]
 
         server.close()
