@@ -102,12 +102,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("gallery_id"),
     )
     op.create_table(
+        "topologies",
+        sa.Column("version", Big, autoincrement=False, nullable=False),
+        sa.Column("fitted_us", Big, nullable=False),
+        sa.Column("format", sa.Integer(), nullable=False),
+        sa.Column("network_key", Big, nullable=False),
+        sa.Column("last_crop_id", Big, nullable=False),
+        sa.Column("crop_count", Big, nullable=False),
+        sa.Column("reviews_digest", Big, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("version"),
+    )
+    op.create_table(
         "vectors",
         sa.Column("network_key", Big, nullable=False),
         sa.Column("crop_id", Big, nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("network_key", "crop_id"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "camera_moves",
+        sa.Column("camera_key", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("moved_us", Big, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["camera_key"],
+            ["cameras.key"],
+        ),
+        sa.PrimaryKeyConstraint("camera_key"),
     )
     op.create_table(
         "case_reviews",
@@ -131,6 +153,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_case_searches_case_id"), "case_searches", ["case_id"], unique=False)
+    op.create_table(
+        "clock_corrections",
+        sa.Column("id", Big, autoincrement=False, nullable=False),
+        sa.Column("camera_key", sa.Integer(), nullable=False),
+        sa.Column("since_us", Big, nullable=True),
+        sa.Column("until_us", Big, nullable=True),
+        sa.Column("offset_us", Big, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["camera_key"],
+            ["cameras.key"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
     op.create_table(
         "crops",
         sa.Column("id", Big, autoincrement=False, nullable=False),
@@ -156,6 +191,36 @@ def upgrade() -> None:
     op.create_index("crops_by_camera", "crops", ["camera_key", "time_us"], unique=False)
     op.create_index("crops_by_external_id", "crops", ["external_id", "camera_key"], unique=True)
     op.create_index("crops_by_time", "crops", ["time_us"], unique=False)
+    op.create_table(
+        "declared_routes",
+        sa.Column("position", Big, autoincrement=False, nullable=False),
+        sa.Column("origin_key", sa.Integer(), nullable=False),
+        sa.Column("destination_key", sa.Integer(), nullable=False),
+        sa.Column("min_seconds", sa.Double(), nullable=False),
+        sa.Column("max_seconds", sa.Double(), nullable=False),
+        sa.Column("both_ways", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["destination_key"],
+            ["cameras.key"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["origin_key"],
+            ["cameras.key"],
+        ),
+        sa.PrimaryKeyConstraint("position"),
+    )
+    op.create_table(
+        "labelled_sightings",
+        sa.Column("position", Big, autoincrement=False, nullable=False),
+        sa.Column("person", Big, nullable=False),
+        sa.Column("camera_key", sa.Integer(), nullable=False),
+        sa.Column("captured_us", Big, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["camera_key"],
+            ["cameras.key"],
+        ),
+        sa.PrimaryKeyConstraint("position"),
+    )
     op.create_table(
         "probes",
         sa.Column("id", Big, autoincrement=False, nullable=False),

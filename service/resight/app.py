@@ -31,6 +31,8 @@ from resight.sync.indexing import Indexing
 from resight.sync.jobs import Jobs
 from resight.sync.models import adopt_model, model_to_adopt
 from resight.sync.writer import Writer
+from resight.topology.administering import Administering
+from resight.topology.learning import Learning
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class Resight:
     exporting: Exporting
     reindexing: Reindexing
     searching: Searching
+    administering: Administering
 
 
 @contextmanager
@@ -81,6 +84,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             index.settle()
         context = Context(settings, database, writer, follower, audit, jobs)
         erasure = Erasure(context)
+        learning = Learning(context)
         resight = Resight(
             context,
             device,
@@ -94,11 +98,14 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             Exporting(context),
             Reindexing(context, erasure),
             Searching(context),
+            Administering(context, learning),
         )
         jobs.every(0.2, "catch-up", follower.catch_up, exclusive=False)
         indexing.start_feeder(jobs, writer, follower)
         jobs.every(1, "reindex", resight.reindexing.work)
         jobs.every(60, "expire", erasure.expire)
+        if settings.refit_seconds:
+            jobs.every(settings.refit_seconds, "topology", learning.keep_up)
         jobs.every(3600, "prune", partial(_prune_changes, writer))
         logger.info(
             "Loaded %d crops with %s on %s",

@@ -11,8 +11,9 @@ from resight.domain.callers import Role
 from resight.embedding.bundle import Bundle
 from resight.schemas import admin, gallery
 from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, NewCase, NewReview, Verdict
-from resight.schemas.fields import details_of, invalid
+from resight.schemas.fields import Time, details_of, invalid
 from resight.schemas.query import Matches, Probe, Query
+from resight.schemas.topology import CorrectedClock, Move, NewClockCorrection, NewFit, NewMove, Topology
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -39,6 +40,21 @@ class Client(Transport):
 
     def query(self, *probes: Probe, **options: Any) -> Matches:
         return self.call(Matches, "POST", "/query", build(Query, probes=probes, **options))
+
+    def topology(self) -> Topology:
+        return self.call(Topology, "GET", "/topology")
+
+    def fit_topology(self, **evidence: Any) -> Topology:
+        """Return once the fit is in use. Takes `sightings` and `travel_times`, as lists of dicts."""
+        return self.call(Topology, "POST", "/topology/fit", build(NewFit, **evidence))
+
+    def move_camera(self, camera_id: str, moved_at: Time | None = None) -> Move:
+        body = build(NewMove, camera_id=camera_id, moved_at=moved_at)
+        return self.call(Move, "POST", "/topology/moves", body)
+
+    def correct_clock(self, camera_id: str, offset_seconds: float, **span: Any) -> CorrectedClock:
+        body = build(NewClockCorrection, camera_id=camera_id, offset_seconds=offset_seconds, **span)
+        return self.call(CorrectedClock, "POST", "/topology/clock-corrections", body)
 
     def page(self, **filters: Any) -> gallery.CropPage:
         if isinstance(filters.get("camera_id"), str | int):

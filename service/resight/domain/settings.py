@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     retention_days: float | None = Field(None, gt=0, le=36_500)
     admin_key: SecretStr | None = Field(None, min_length=16)
     require_case: bool = False
+    refit_seconds: float = Field(30, ge=0, le=86_400)
 
     max_body_bytes: PositiveInt = 64 * MEBIBYTE
     max_pixels: PositiveInt = 64_000_000

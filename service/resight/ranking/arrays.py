@@ -42,7 +42,7 @@ def components(count: int, firsts: Rows, seconds: Rows) -> Rows:
     return np.unique(roots, return_inverse=True)[1]
 
 
-def largest(values: Floats, count: int) -> Rows:
+def largest(values: NDArray[Any], count: int) -> Rows:
     """Return the positions of the `count` largest values along the last axis, in no set order."""
     count = min(count, values.shape[-1])
     return np.argpartition(values, -count, axis=-1)[..., values.shape[-1] - count :]

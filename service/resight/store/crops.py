@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, se
 
 from resight.domain.times import from_micros
 from resight.schemas.gallery import Crop
+from resight.store.bulk import insert_rows
 from resight.store.changes import record_rewrite
 from resight.store.models import network_keys
 from resight.store.tables import cameras, crops, erased, vectors
@@ -15,6 +16,9 @@ Condition = ColumnElement[bool]
 
 _ROWS = select(crops, cameras.c.name.label("camera_id")).join(cameras)
 _BY_ID = _ROWS.where(crops.c.id.in_(bindparam("ids", expanding=True)))
+_EXTERNAL_IDS = select(crops.c.id, crops.c.external_id).where(
+    crops.c.id.in_(bindparam("ids", expanding=True))
+)
 _FINGERPRINTS = bindparam("fingerprints", expanding=True, type_=crops.c.fingerprint.type)
 _STORED = select(crops.c.fingerprint, crops.c.id).where(crops.c.fingerprint.in_(_FINGERPRINTS))
 _ERASED = select(erased.c.fingerprint).where(erased.c.fingerprint.in_(_FINGERPRINTS))
@@ -52,6 +56,11 @@ def matching(
 def read_crops(connection: Connection, ids: Sequence[int]) -> dict[int, Row[Any]]:
     """Return the rows that exist, each with `camera_id`. Takes up to 10,000 ids."""
     return {row.id: row for row in connection.execute(_BY_ID, {"ids": ids})}
+
+
+def external_ids_of(connection: Connection, ids: Sequence[int]) -> dict[int, str | None]:
+    """Only crops that exist have an entry. Takes up to 10,000 ids."""
+    return {crop_id: name for crop_id, name in connection.execute(_EXTERNAL_IDS, {"ids": ids}).all()}
 
 
 def page_crops(
@@ -98,7 +107,7 @@ def external_id_owners(connection: Connection, external_ids: Sequence[str]) -> d
 
 
 def insert_crops(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    connection.execute(crops.insert(), rows)
+    insert_rows(connection, crops, rows)
 
 
 def delete_crops(connection: Connection, ids: Sequence[int]) -> None:

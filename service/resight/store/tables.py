@@ -217,6 +217,59 @@ probe_uses = Table(
     Column("time_us", Big),
 )
 
+# Only the latest few keep their data; the rest stay so that audited versions can be dated.
+topologies = Table(
+    "topologies",
+    metadata,
+    Column("version", Big, primary_key=True, autoincrement=False),
+    Column("fitted_us", Big, nullable=False),
+    Column("format", Integer, nullable=False),
+    Column("network_key", Big, nullable=False),
+    Column("last_crop_id", Big, nullable=False),
+    Column("crop_count", Big, nullable=False),
+    Column("reviews_digest", Big, nullable=False),
+    Column("data", LargeBinary),
+)
+
+# People are numbered afresh on each upload, so the sender's ids are never stored.
+labelled_sightings = Table(
+    "labelled_sightings",
+    metadata,
+    Column("position", Big, primary_key=True, autoincrement=False),
+    Column("person", Big, nullable=False),
+    Column("camera_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("captured_us", Big, nullable=False),
+)
+
+declared_routes = Table(
+    "declared_routes",
+    metadata,
+    Column("position", Big, primary_key=True, autoincrement=False),
+    Column("origin_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("destination_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("min_seconds", Double, nullable=False),
+    Column("max_seconds", Double, nullable=False),
+    Column("both_ways", Boolean, nullable=False),
+)
+
+camera_moves = Table(
+    "camera_moves",
+    metadata,
+    Column("camera_key", Integer, ForeignKey("cameras.key"), primary_key=True, autoincrement=False),
+    Column("moved_us", Big, nullable=False),
+)
+
+# Where ranges overlap, the later correction holds.
+clock_corrections = Table(
+    "clock_corrections",
+    metadata,
+    Column("id", Big, primary_key=True, autoincrement=False),
+    Column("camera_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("since_us", Big),
+    Column("until_us", Big),
+    Column("offset_us", Big, nullable=False),
+)
+
 keys = Table(
     "keys",
     metadata,

@@ -17,6 +17,7 @@ from resight.store.database import Database
 from resight.store.models import read_model
 from resight.sync.feed import Feed
 from resight.sync.models import load_model
+from resight.sync.topology import Fitted, load_topology
 
 # Requests that began before a change of model may still be using the old one.
 GRACE_SECONDS = 120
@@ -46,6 +47,7 @@ class View:
     indexes: Mapping[StreamName, Index]
     camera_keys: Mapping[str, int]
     camera_names: Mapping[int, str]
+    topology: Fitted
 
     @property
     def models(self) -> list[Loaded]:
@@ -108,10 +110,15 @@ class Follower:
                     self._feeds[key] = self._make_feed(key, loaded.embedder.dimensions[stream])
                 self._feeds[key].catch_up(connection, state)
         indexes = {stream: self._feeds[key].index for stream, key in model.networks.items()}
-        if self._view and self._view.state.cameras_version == state.cameras_version:
-            return View(state, model, target, indexes, self._view.camera_keys, self._view.camera_names)
+        old = self._view
+        if old and (old.state.topology_version, old.model) == (state.topology_version, model):
+            topology = old.topology
+        else:
+            topology = load_topology(connection, state.topology_version, model.networks["appearance"])
+        if old and old.state.cameras_version == state.cameras_version:
+            return View(state, model, target, indexes, old.camera_keys, old.camera_names, topology)
         keys = camera_keys(connection)
-        return View(state, model, target, indexes, keys, {key: name for name, key in keys.items()})
+        return View(state, model, target, indexes, keys, {key: name for name, key in keys.items()}, topology)
 
     def _load(self, connection: Connection, key: int) -> Loaded:
         if key not in self._models:

@@ -26,4 +26,10 @@ def _with_probes(form: Form) -> Form:
 async def query(request: Request, caller: Investigator, service: Service) -> Response:
     """Find where else a person was seen. Several probes are views of one person."""
     parse = await read_body(request, Query, _with_probes, repeatable=("image", "cameras", "exclude_cameras"))
-    return await run_in_threadpool(lambda: json_response(service.searching.query(caller, parse())))
+
+    def answer() -> Response:
+        reply = service.searching.query(caller, asked := parse())
+        service.search_keeper.keep(caller, asked, reply)
+        return json_response(reply)
+
+    return await run_in_threadpool(answer)

@@ -1,0 +1,106 @@
+"""Ranking one shortlist for one query."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resight.domain.columns import Crops, Window
+from resight.ranking.arrays import Floats, Rows
+from resight.ranking.joint import time_scores, trust_in_time
+from resight.ranking.probes import Origin, Probes
+from resight.ranking.published import joint_score
+from resight.ranking.reranking import CANDIDATES, rerank
+from resight.ranking.site import Site
+from resight.schemas.query import Metric
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Every array runs from the best candidate to the worst."""
+
+    rows: Rows
+    """Positions in the shortlist."""
+    scores: Floats
+    time_scores: Floats | None
+    probabilities: Floats | None
+
+
+class Ranker:
+    def __init__(
+        self, site: Site, probes: Probes, metric: Metric = "joint", *, reranking: bool = True
+    ) -> None:
+        self._site = site
+        self._probes = probes
+        self._travel = site.travel if metric == "joint" else None
+        self._published = site.published if metric == "st_reid" and probes.origins else None
+        self._origins: list[Origin] = []
+        if self._travel:
+            self._origins = [at for at in probes.origins if self._travel.slot(at.camera, at.seconds) >= 0]
+        self.metric: Metric = metric if self._origins or self._published else "visual"
+        self.gives_probabilities = site.calibration is not None and not self._published
+        self.reranks = reranking and metric != "st_reid"
+
+    def windows(self) -> tuple[Window, ...]:
+        """Return the cameras and times at which the person is most likely to have been seen."""
+        if not self._travel:
+            return ()
+        return tuple(
+            w for at in self._origins for w in self._travel.windows(at.camera, at.seconds, at.uncertainty)
+        )
+
+    def rank(self, shortlist: Crops, similarities: Floats | None = None) -> Ranking:
+        """`similarities` replace the cosines with the probes, and must be on their scale. Ties go to the lower id."""
+        cosines = self._probes.similarities(shortlist.vectors) if similarities is None else similarities
+        if self._published:
+            shares = [
+                self._published.probability(at.camera, at.seconds, shortlist.cameras, shortlist.seconds)
+                for at in self._probes.origins
+            ]
+            times = np.mean(shares, axis=0)
+            scores = joint_score(cosines, times)
+            rows = np.lexsort((shortlist.ids, -scores))
+            return Ranking(rows, scores[rows], times[rows], None)
+
+        step = self._site.scale.step
+        elsewhere = np.ones(len(shortlist), np.bool_)
+        for origin in self._probes.origins:
+            elsewhere &= shortlist.cameras != origin.camera
+        times, trust = np.zeros(len(shortlist), np.float32), np.zeros(len(shortlist), np.float32)
+        confidence = 0.0
+        if self._travel and self._origins and len(shortlist):
+            times = time_scores(self._travel, self._origins, shortlist)
+            confidence = trust_in_time(cosines / step, times, elsewhere)
+            trust = confidence * (self._travel.slots(shortlist.cameras, shortlist.seconds) >= 0)
+        scores = cosines + step * confidence * times
+        rows = np.lexsort((shortlist.ids, -scores))
+        scores = scores[rows]
+
+        probabilities = None
+        if calibration := self._site.calibration:
+            probabilities = -np.sort(-calibration.probabilities(cosines, times, trust, elsewhere))
+        if self.reranks and len(rows) > 2:
+            # The candidates change places while the scores stay, so they keep their scale and their calibration.
+            best = rows[:CANDIDATES]
+            again = self._rerank(shortlist[best], cosines[best], times[best], elsewhere[best], confidence)
+            rows[:CANDIDATES] = best[np.argsort(-again, kind="stable")]
+        return Ranking(rows, scores, times[rows] if self._origins else None, probabilities)
+
+    def _rerank(
+        self, crops: Crops, cosines: Floats, times: Floats, elsewhere: NDArray[np.bool_], trust: float
+    ) -> Floats:
+        scale = self._site.scale
+        looks = (_bordered(crops.vectors @ crops.vectors.T, cosines, 1) - scale.nearest) / scale.step
+        between = np.zeros((len(crops), len(crops)), np.float32)
+        if self._travel and self._origins:
+            between = self._travel.between(crops.cameras, crops.seconds)
+        same_camera = _bordered(crops.cameras[:, None] == crops.cameras, ~elsewhere, True)
+        return rerank(looks, _bordered(between, times, between[0, 0]), same_camera, trust)
+
+
+def _bordered(inner: NDArray[Any], edge: NDArray[Any], corner: float) -> NDArray[Any]:
+    """Put the probe's row and column before the candidates'."""
+    whole = np.empty((len(edge) + 1, len(edge) + 1), inner.dtype)
+    whole[1:, 1:], whole[0, 1:], whole[1:, 0], whole[0, 0] = inner, edge, edge, corner
+    return whole

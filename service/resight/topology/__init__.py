@@ -1,0 +1,1 @@
+"""Fitting and versioning travel times and calibration."""

@@ -1,0 +1,90 @@
+"""The topology as operators see it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import get_args
+
+import numpy as np
+
+from resight.access.context import Context
+from resight.domain.callers import Caller
+from resight.domain.times import from_micros
+from resight.ranking.gaps import CENTRES, ZERO
+from resight.ranking.travel_times import TravelTimes
+from resight.schemas.topology import ClockCorrection, Move, Route, SourceName, Topology, TravelTime
+from resight.store.topology import count_labels, read_declared, read_moves
+
+_SOURCES: tuple[SourceName, ...] = get_args(SourceName)
+_SHOWN = np.arange(0, np.searchsorted(CENTRES, 2 * 86_400) - ZERO, 3)
+
+
+def describe(context: Context, caller: Caller) -> Topology:
+    """Show only the cameras that the caller's key covers."""
+    view = context.follower.catch_up()
+    names = {key: name for key, name in view.camera_names.items() if caller.sees(name)}
+    with context.database.read() as connection:
+        labels, declared, moves = count_labels(connection), read_declared(connection), read_moves(connection)
+    fitted = view.topology
+    travel = fitted.site.travel
+    return Topology(
+        version=fitted.version,
+        fitted_at=_time(fitted.fitted_us),
+        calibrated=fitted.site.calibration is not None,
+        sources=[name for place, name in enumerate(_SOURCES) if travel and travel.samples[..., place].any()],
+        labelled_sightings=labels,
+        travel_times=[
+            TravelTime(
+                from_camera=names[origin],
+                to_camera=names[destination],
+                min_seconds=low,
+                max_seconds=high,
+                both_ways=both,
+            )
+            for origin, destination, low, high, both in declared
+            if origin in names and destination in names
+        ],
+        moves=[
+            Move(camera_id=names[key], moved_at=from_micros(at)) for key, at in moves.items() if key in names
+        ],
+        clock_corrections=[
+            ClockCorrection(
+                camera_id=names[c.camera_key],
+                offset_seconds=c.offset_us / 1e6,
+                since=_time(c.since_us),
+                until=_time(c.until_us),
+            )
+            for c in reversed(fitted.corrections)
+            if c.camera_key in names
+        ],
+        seconds=CENTRES[ZERO + _SHOWN].round(1).tolist(),
+        routes=sorted(_routes(travel, names), key=lambda route: (route.from_camera, route.to_camera))
+        if travel
+        else [],
+    )
+
+
+def _routes(travel: TravelTimes, names: Mapping[int, str]) -> Iterator[Route]:
+    for row, key in enumerate(travel.routes.tolist()):
+        ends = key >> 32, key & 0xFFFFFFFF
+        if ends[0] == ends[1] or not names.keys() >= {*ends}:
+            continue
+        for way, sign in enumerate((1, -1)):
+            counts = {
+                name: n
+                for name, samples in zip(_SOURCES, travel.samples[row, way].tolist(), strict=True)
+                if (n := round(samples))
+            }
+            if counts:
+                yield Route(
+                    from_camera=names[ends[way]],
+                    to_camera=names[ends[1 - way]],
+                    source=max(counts, key=counts.__getitem__),
+                    samples=sum(counts.values()),
+                    samples_by_source=counts,
+                    typical_seconds=round(float(travel.typical_seconds[row, way]), 1),
+                    curve=travel.curves[row, ZERO + sign * _SHOWN].astype(float).round(2).tolist(),
+                )
+
+
+def _time(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)
