@@ -30,16 +30,25 @@ class KeyRing:
         self._database = database
         self._writer = writer
         self._audit = audit
+        self._remembered: dict[bytes, Caller] = {}
+
+    def recognise(self, key: str) -> Caller | None:
+        """Return the caller if that needs no SQL. Never blocks."""
+        digest = _hash(key)
+        return ADMIN if hmac.compare_digest(digest, self._admin_hash) else self._remembered.get(digest)
 
     def identify(self, key: str) -> Caller:
-        """SQL is asked every time, so a revocation holds at once on every replica."""
-        digest = _hash(key)
-        if hmac.compare_digest(digest, self._admin_hash):
-            return ADMIN
+        """A revocation holds at once: replicas ask SQL every time, and a lone server forgets as it revokes."""
+        if caller := self.recognise(key):
+            return caller
+        remembered, digest = self._remembered, _hash(key)
         with self._database.read() as connection:
-            if caller := find_caller(connection, digest):
-                return caller
-        raise Unauthorised("The key is unknown or revoked.")
+            caller = find_caller(connection, digest)
+        if caller is None:
+            raise Unauthorised("The key is unknown or revoked.")
+        if self._database.file:
+            remembered[digest] = caller
+        return caller
 
     def all(self) -> list[Key]:
         with self._database.read() as connection:
@@ -74,7 +83,11 @@ class KeyRing:
                 self._audit.record(caller, "revoke_key", name=name)
             return read_keys(connection)[name]
 
-        return self._writer.run(write)
+        try:
+            return self._writer.run(write)
+        finally:
+            # A new dictionary, so that a look-up that began before the commit fills only the old one.
+            self._remembered = {}
 
 
 def _new_key() -> str:

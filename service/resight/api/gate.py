@@ -104,7 +104,7 @@ class Gate:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise Unauthorised("Send a key as `Authorization: Bearer KEY`.")
-        return await run_in_threadpool(self._keys.identify, key.strip())
+        return self._keys.recognise(key.strip()) or await run_in_threadpool(self._keys.identify, key.strip())
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, not the path: paths and query strings can hold case names.

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -22,7 +23,7 @@ BULK_NICENESS = 10
 
 @dataclass(slots=True)
 class _Job:
-    pixels: Pixels
+    pixels: Pixels | Sequence[Pixels]
     vectors: Vectors
     future: Future[Vectors] = field(default_factory=Future)
     taken: int = 0
@@ -43,8 +44,8 @@ class Batcher:
         self._urgent = _Queue(network, urgent=True)
         self._bulk = _Queue(network, urgent=False)
 
-    def submit(self, pixels: Pixels, *, urgent: bool) -> Future[Vectors]:
-        """Embed uint8 [n, height, width, 3]. The future cannot be cancelled."""
+    def submit(self, pixels: Pixels | Sequence[Pixels], *, urgent: bool) -> Future[Vectors]:
+        """Embed n crops, each uint8 [height, width, 3]. The future cannot be cancelled."""
         job = _Job(pixels, np.empty((len(pixels), self._dimension), np.float32))
         job.future.set_running_or_notify_cancel()
         if len(pixels):
@@ -90,7 +91,7 @@ class _Queue:
             os.nice(BULK_NICENESS)  # On Linux this lowers only the calling thread, so queries get the cores.
         while batch := self._take():
             try:
-                pixels = np.concatenate([job.pixels[rows] for job, rows in batch])
+                pixels = _stack([crop for job, rows in batch for crop in job.pixels[rows]])
                 self._deliver(batch, self._network.embed(pixels, background=not self._is_urgent))
             except Exception as error:
                 self._fail(batch, error)
@@ -127,3 +128,9 @@ class _Queue:
             for job, _ in batch:
                 if not job.future.done():
                     job.future.set_exception(error)
+
+
+def _stack(crops: list[Pixels]) -> Pixels:
+    """`np.stack` lets go of the GIL for every crop, and on a busy server waits to get it back each time."""
+    joined = b"".join(np.ascontiguousarray(crop).data for crop in crops)
+    return np.frombuffer(joined, np.uint8).reshape(len(crops), *crops[0].shape)

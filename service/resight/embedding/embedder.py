@@ -1,34 +1,26 @@
 """A model ready to run: pictures in, a vector for each stream out."""
 
 import io
-import threading
+import os
+import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-
-import numpy as np
-from PIL import Image
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput, SetupError
 from resight.embedding.batching import Batcher
-from resight.embedding.bundle import Bundle, Model, StreamName
+from resight.embedding.bundle import Bundle, Model, Stream, StreamName
+from resight.embedding.cutting import Cutout as Cutout
+from resight.embedding.cutting import Cutter
+from resight.embedding.decoders import Decoders
 from resight.embedding.faces import FaceDetector
-from resight.embedding.images import MAX_PIXELS, open_image, to_rgb
+from resight.embedding.images import MAX_PIXELS
 from resight.embedding.network import Device, Network
-from resight.embedding.regions import Box, Pixels, head_quality, region_pixels
+from resight.embedding.regions import Box
 
-LARGE_PIXELS = 2_000_000
-
-
-@dataclass(frozen=True, slots=True)
-class Cutout:
-    """One picture, reduced to what the networks take."""
-
-    media_type: str
-    pixels: dict[StreamName, Pixels]
-    head_source: str | None = None
-    head_quality: float | None = None
+# One interpreter decodes about as many crops as this many cores embed.
+MANY_CORES = 8
+MOST_DECODERS = 8
+FEWEST_FOR_A_DECODER = 8
 
 
 class Embedder:
@@ -44,9 +36,10 @@ class Embedder:
         max_pixels: int = MAX_PIXELS,
     ) -> None:
         self.model = model
-        self._faces = faces
-        self._max_pixels = max_pixels
-        self._large_decode = threading.Lock()
+        self._cutter = Cutter(max_pixels, faces)
+        cores = os.cpu_count() or 1
+        outrun = sys.platform == "linux" and faces is None and (device == "cuda" or cores >= MANY_CORES)
+        self._decoders = Decoders(min(cores, MOST_DECODERS), max_pixels) if outrun else None
         self._networks: dict[StreamName, Network] = {}
         if isinstance(model, Bundle):
             for name, stream in model.manifest.streams.items():
@@ -77,29 +70,28 @@ class Embedder:
 
     def cut(self, data: bytes, streams: Sequence[StreamName], box: Box | None = None) -> Cutout:
         """Decode a picture, or the `box` of it, for these streams, or raise InvalidInput."""
-        opened = open_image(data, max_pixels=self._max_pixels)
-        # Cameras and phones write JPEG files that Pillow calls MPO.
-        media_type = "image/jpeg" if opened.format == "MPO" else opened.get_format_mimetype() or ""
-        # A large photo decodes to hundreds of megabytes, so those take turns.
-        with self._large_decode if opened.width * opened.height > LARGE_PIXELS else nullcontext():
-            image = to_rgb(opened) if box is None else _inside(to_rgb(opened), box)
-            found = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
-            face = found.box if found else None
-            pixels = {}
-            for name in streams:
-                stream = self._networks[name].stream
-                pixels[name] = region_pixels(image, stream.region, stream.height, stream.width, face)
-            if "head" not in pixels:
-                return Cutout(media_type, pixels)
-            quality = head_quality(image.size, face, looked=self._faces is not None)
-            return Cutout(media_type, pixels, "face" if face else "proportion", quality)
+        return self._cutter.cut(data, self._layouts(streams), box)
+
+    def cut_all(self, pictures: Sequence[tuple[bytes, Sequence[StreamName]]]) -> list[Cutout | InvalidInput]:
+        """Cut each picture for its streams, or give the reason why it cannot be."""
+        orders = [(data, self._layouts(streams)) for data, streams in pictures]
+        done: list[Cutout | None] = [None] * len(orders)
+        if self._decoders and len(orders) >= FEWEST_FOR_A_DECODER:
+            done = self._decoders.cut(orders)
+        results: list[Cutout | InvalidInput] = []
+        for order, cutout in zip(orders, done, strict=True):
+            try:
+                results.append(cutout or self._cutter.cut(*order))
+            except InvalidInput as error:
+                # Its traceback would keep the decoded picture in memory.
+                results.append(InvalidInput(str(error)))
+        return results
 
     def extract(self, data: bytes, box: Box | None) -> tuple[bytes, str]:
         """Return a file and its media type: the picture as it is, or a PNG of its `box` and nothing else."""
         if box is None:
             return data, self.cut(data, []).media_type
-        with self._large_decode:
-            part = _inside(to_rgb(open_image(data, max_pixels=self._max_pixels)), box)
+        part = self._cutter.part(data, box)
         part.info.clear()
         part.save(file := io.BytesIO(), "PNG")
         return file.getvalue(), "image/png"
@@ -109,7 +101,7 @@ class Embedder:
         running = []
         for name, batcher in self._batchers.items():
             if rows := [row for row, cutout in enumerate(cutouts) if name in cutout.pixels]:
-                batch = np.stack([cutouts[row].pixels[name] for row in rows])
+                batch = [cutouts[row].pixels[name] for row in rows]
                 running.append((name, rows, batcher.submit(batch, urgent=urgent)))
         results: list[dict[StreamName, Vectors]] = [{} for _ in cutouts]
         for name, rows, done in running:
@@ -120,11 +112,8 @@ class Embedder:
     def close(self) -> None:
         for batcher in self._batchers.values():
             batcher.close()
+        if self._decoders:
+            self._decoders.close()
 
-
-def _inside(image: Image.Image, box: Box) -> Image.Image:
-    left, top = max(round(box.left), 0), max(round(box.top), 0)
-    right, bottom = min(round(box.right), image.width), min(round(box.bottom), image.height)
-    if left >= right or top >= bottom:
-        raise InvalidInput(f"The box holds no part of the {image.width}x{image.height} image.")
-    return image.crop((left, top, right, bottom))
+    def _layouts(self, streams: Sequence[StreamName]) -> dict[StreamName, Stream]:
+        return {name: self._networks[name].stream for name in streams}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -18,6 +17,7 @@ from resight.schemas.fields import invalid
 from resight.schemas.gallery import Added, NewCrops
 from resight.store.cameras import register_cameras
 from resight.store.changes import read_state, take_numbers
+from resight.store.clocks import Correction, corrected, read_corrections
 from resight.store.crops import insert_crops
 from resight.store.images import insert_images
 from resight.store.vectors import insert_vectors, pack
@@ -31,7 +31,7 @@ class ModelChanged(Unavailable):
     """The gallery's models are no longer those that the request was embedded with."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Prepared:
     arrival: Arrival
     vectors: dict[int, bytes] = field(default_factory=dict)
@@ -59,8 +59,9 @@ class Ingest:
             view.model.embedder.require_model(request.model)
         _require_cameras(caller, arrivals)
         known: dict[bytes, int | None] = {}
-        if not faults:
+        if not faults and len(arrivals) > 1:
             # A resumed import resends what is stored already, and should not pay for embedding it.
+            # For a lone crop, which is seldom a repeat, asking first costs more than it saves.
             with self._context.database.read() as connection:
                 known = seen_before(connection, arrivals)
         new = [Prepared(arrival) for arrival in arrivals if arrival.fingerprint not in known]
@@ -69,9 +70,10 @@ class Ingest:
                 _embed(new[start : start + CHUNK], model, faults, current=model is view.model)
         if faults:
             raise invalid(sorted(set(faults), key=lambda fault: fault.index or 0))
-        created: dict[int, int] = {}
+        created: set[int] = set()
         if new:
-            created, late = self._context.writer.run(partial(_store, new=new, view=view))
+            ids, late = self._context.writer.run_together(_store, (new, view))
+            created = {item.arrival.index for item in new if item in ids}
             known |= late
         return [_outcome(arrival, created, known) for arrival in arrivals]
 
@@ -88,17 +90,21 @@ def _require_cameras(caller: Caller, arrivals: Sequence[Arrival]) -> None:
 
 def _embed(chunk: Sequence[Prepared], model: Loaded, faults: list[Detail], *, current: bool) -> None:
     """Give each crop the vectors that it lacks. Once a request has a fault, only look for more."""
-    cut: list[tuple[Prepared, Cutout]] = []
+    pictured, pictures = [], []
     for item in chunk:
         arrival = item.arrival
         if arrival.vector and current:
             item.vectors[model.networks["appearance"]] = arrival.vector
         if arrival.crop.image is not None:
             streams = [name for name in model.embedder.streams if model.networks[name] not in item.vectors]
-            try:
-                cut.append((item, model.embedder.cut(arrival.crop.image, streams)))
-            except InvalidInput as error:
-                faults.append(Detail(arrival.index, "image", str(error)))
+            pictured.append(item)
+            pictures.append((arrival.crop.image, streams))
+    cut: list[tuple[Prepared, Cutout]] = []
+    for item, outcome in zip(pictured, model.embedder.cut_all(pictures), strict=True):
+        if isinstance(outcome, InvalidInput):
+            faults.append(Detail(item.arrival.index, "image", str(outcome)))
+        else:
+            cut.append((item, outcome))
     if faults:
         return
     for (item, cutout), vectors in zip(cut, model.embedder.embed([cutout for _, cutout in cut]), strict=True):
@@ -109,14 +115,16 @@ def _embed(chunk: Sequence[Prepared], model: Loaded, faults: list[Detail], *, cu
 
 
 def _store(
-    connection: Connection, new: Sequence[Prepared], view: View
-) -> tuple[dict[int, int], dict[bytes, int | None]]:
-    """Return the ids of the crops that were created, by index, and the id for every fingerprint."""
+    connection: Connection, requests: list[tuple[list[Prepared], View]]
+) -> list[tuple[dict[Prepared, int], dict[bytes, int | None]]]:
+    """Store several requests as one. Give each the ids of all that was created, and the id for every fingerprint."""
     state = read_state(connection)
-    if (state.model_key, state.next_model_key) != (view.state.model_key, view.state.next_model_key):
-        raise ModelChanged("The gallery's model has just changed. Retry.")
+    for _, view in requests:
+        if (state.model_key, state.next_model_key) != (view.state.model_key, view.state.next_model_key):
+            raise ModelChanged("The gallery's model has just changed. Retry.")
+    new = [item for prepared, _ in requests for item in prepared]
     known = seen_before(connection, [item.arrival for item in new])
-    # Of equal crops in one request, the first is created.
+    # Of equal crops, the first is created.
     first = {item.arrival.fingerprint: item for item in reversed(new)}
     items = [
         item
@@ -124,14 +132,17 @@ def _store(
         if first[item.arrival.fingerprint] is item and item.arrival.fingerprint not in known
     ]
     if not items:
-        return {}, known
+        return [({}, known)] * len(requests)
     names = {item.arrival.crop.camera_id for item in items}
     cameras = view.camera_keys if names <= view.camera_keys.keys() else register_cameras(connection, names)
     numbered = list(zip(take_numbers(connection, len(items)), items, strict=True))
-    received_us = to_micros(now())
+    received_us, clocks = to_micros(now()), read_corrections(connection)
     insert_crops(
         connection,
-        [_row(number, item, cameras[item.arrival.crop.camera_id], received_us) for number, item in numbered],
+        [
+            _row(number, item, cameras[item.arrival.crop.camera_id], received_us, clocks)
+            for number, item in numbered
+        ],
     )
     insert_images(
         connection, {number: image for number, item in numbered if (image := item.arrival.crop.image)}
@@ -140,15 +151,17 @@ def _store(
         connection, [(key, number, data) for number, item in numbered for key, data in item.vectors.items()]
     )
     known |= {item.arrival.fingerprint: number for number, item in numbered}
-    return {item.arrival.index: number for number, item in numbered}, known
+    return [({item: number for number, item in numbered}, known)] * len(requests)
 
 
-def _row(crop_id: int, item: Prepared, camera_key: int, received_us: int) -> dict[str, Any]:
+def _row(
+    crop_id: int, item: Prepared, camera_key: int, received_us: int, clocks: Sequence[Correction]
+) -> dict[str, Any]:
     arrival = item.arrival
     return {
         "id": crop_id,
         "camera_key": camera_key,
-        "time_us": arrival.captured_us,
+        "time_us": corrected(clocks, camera_key, arrival.captured_us),
         "captured_us": arrival.captured_us,
         "received_us": received_us,
         "track_id": arrival.crop.track_id,
@@ -162,7 +175,7 @@ def _row(crop_id: int, item: Prepared, camera_key: int, received_us: int) -> dic
     }
 
 
-def _outcome(arrival: Arrival, created: dict[int, int], known: dict[bytes, int | None]) -> Added:
+def _outcome(arrival: Arrival, created: set[int], known: dict[bytes, int | None]) -> Added:
     if (crop_id := known[arrival.fingerprint]) is None:
         return Added(id=None, status="erased")
     return Added(id=str(crop_id), status="created" if arrival.index in created else "duplicate")

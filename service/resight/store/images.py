@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
+from resight.store.bulk import insert_rows
 from resight.store.tables import images
 
 
@@ -18,12 +19,10 @@ def padding_for(data: bytes) -> bytes:
 
 
 def insert_images(connection: Connection, data_by_crop: Mapping[int, bytes]) -> None:
-    if data_by_crop:
-        rows = [
-            {"crop_id": crop, "padding": padding_for(data), "data": data}
-            for crop, data in data_by_crop.items()
-        ]
-        connection.execute(images.insert(), rows)
+    rows = [
+        {"crop_id": crop, "padding": padding_for(data), "data": data} for crop, data in data_by_crop.items()
+    ]
+    insert_rows(connection, images, rows)
 
 
 def read_images(connection: Connection, crop_ids: Sequence[int]) -> dict[int, bytes]:

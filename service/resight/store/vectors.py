@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from resight.domain.columns import Crops
+from resight.store.bulk import insert_rows
 from resight.store.tables import crops, vectors
 
 CHUNK = 65_536
@@ -30,9 +31,8 @@ def pack(vector: NDArray[Any]) -> bytes:
 
 def insert_vectors(connection: Connection, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (network key, crop id, packed vector) rows."""
-    if rows:
-        named = [{"network_key": network, "crop_id": crop, "data": data} for network, crop, data in rows]
-        connection.execute(vectors.insert(), named)
+    named = [{"network_key": network, "crop_id": crop, "data": data} for network, crop, data in rows]
+    insert_rows(connection, vectors, named)
 
 
 def vectors_after(connection: Connection, network_key: int, after: int = 0) -> Iterator[Crops]:

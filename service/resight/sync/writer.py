@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import groupby
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -12,7 +13,15 @@ from resight.domain.errors import ResightError, Unavailable
 from resight.store.database import Database
 
 T = TypeVar("T")
-Job = tuple[Callable[[Connection], Any], Future[Any]]
+Item = TypeVar("Item")
+WriteAll = Callable[[Connection, list[Any]], list[Any]]
+
+
+class Job(NamedTuple):
+    write: WriteAll
+    item: Any
+    done: Future[Any]
+
 
 MAX_GROUP = 32
 
@@ -28,11 +37,18 @@ class Writer:
 
     def run(self, write: Callable[[Connection], T]) -> T:
         """Return `write`'s result once it is durable. If it raises, none of it is kept."""
+        return self.run_together(lambda connection, _: [write(connection)], None)
+
+    def run_together(self, write: Callable[[Connection, list[Item]], list[T]], item: Item) -> T:
+        """As `run`, but items that wait for the same `write` share one call, which returns a result for each.
+
+        If that call refuses, each item is tried alone.
+        """
         done: Future[T] = Future()
         with self._closing:
             if self._closed:
                 raise Unavailable("The server is shutting down. Retry shortly.")
-            self._jobs.put((write, done))
+            self._jobs.put(Job(write, item, done))
         return done.result()
 
     def close(self) -> None:
@@ -56,25 +72,27 @@ class Writer:
         try:
             with self._database.write() as connection:
                 if len(group) == 1:
-                    outcomes = [group[0][0](connection)]
+                    outcomes = group[0].write(connection, [group[0].item])
                 else:
-                    outcomes = [_apart(connection, write) for write, _ in group]
+                    outcomes = []
+                    for write, jobs in groupby(group, lambda job: job.write):
+                        outcomes += _apart(connection, write, [job.item for job in jobs])
         except Exception as error:
             outcomes = [error] * len(group)
-        for (_, done), outcome in zip(group, outcomes, strict=True):
+        for (_, _, done), outcome in zip(group, outcomes, strict=True):
             if isinstance(outcome, Exception):
                 done.set_exception(outcome)
             else:
                 done.set_result(outcome)
 
 
-def _apart(connection: Connection, write: Callable[[Connection], Any]) -> Any:
-    """Run a job so that its refusal spares the rest of the group. A database fault fails them all."""
+def _apart(connection: Connection, write: WriteAll, items: list[Any]) -> list[Any]:
+    """Run jobs so that a refusal spares the rest of the group. A database fault fails them all."""
     connection.exec_driver_sql("SAVEPOINT job")
     try:
-        outcome = write(connection)
+        outcomes = write(connection, items)
     except ResightError as refusal:
         connection.exec_driver_sql("ROLLBACK TO job")
-        outcome = refusal
+        outcomes = [refusal] if len(items) == 1 else [_apart(connection, write, [item])[0] for item in items]
     connection.exec_driver_sql("RELEASE job")
-    return outcome
+    return outcomes

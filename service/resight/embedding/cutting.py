@@ -1,0 +1,68 @@
+"""From a picture's bytes to the pixels that each network takes."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from resight.domain.errors import InvalidInput
+from resight.embedding.bundle import Stream, StreamName
+from resight.embedding.images import open_image, to_rgb
+from resight.embedding.regions import Box, Pixels, head_quality, region_pixels
+
+if TYPE_CHECKING:
+    from resight.embedding.faces import FaceDetector
+
+LARGE_PIXELS = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    """One picture, reduced to what the networks take."""
+
+    media_type: str
+    pixels: dict[StreamName, Pixels]
+    head_source: str | None = None
+    head_quality: float | None = None
+
+
+class Cutter:
+    """Safe to share between threads."""
+
+    def __init__(self, max_pixels: int, faces: "FaceDetector | None" = None) -> None:
+        self._max_pixels = max_pixels
+        self._faces = faces
+        self._large_decode = threading.Lock()
+
+    def cut(self, data: bytes, streams: Mapping[StreamName, Stream], box: Box | None = None) -> Cutout:
+        """Decode a picture, or the `box` of it, for these streams, or raise InvalidInput."""
+        opened = open_image(data, max_pixels=self._max_pixels)
+        # Cameras and phones write JPEG files that Pillow calls MPO.
+        media_type = "image/jpeg" if opened.format == "MPO" else opened.get_format_mimetype() or ""
+        # A large photo decodes to hundreds of megabytes, so those take turns.
+        with self._large_decode if opened.width * opened.height > LARGE_PIXELS else nullcontext():
+            image = to_rgb(opened) if box is None else _inside(to_rgb(opened), box)
+            found = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
+            face = found.box if found else None
+            pixels = {
+                name: region_pixels(image, s.region, s.height, s.width, face) for name, s in streams.items()
+            }
+            if "head" not in pixels:
+                return Cutout(media_type, pixels)
+            quality = head_quality(image.size, face, looked=self._faces is not None)
+            return Cutout(media_type, pixels, "face" if face else "proportion", quality)
+
+    def part(self, data: bytes, box: Box) -> Image.Image:
+        with self._large_decode:
+            return _inside(to_rgb(open_image(data, max_pixels=self._max_pixels)), box)
+
+
+def _inside(image: Image.Image, box: Box) -> Image.Image:
+    left, top = max(round(box.left), 0), max(round(box.top), 0)
+    right, bottom = min(round(box.right), image.width), min(round(box.bottom), image.height)
+    if left >= right or top >= bottom:
+        raise InvalidInput(f"The box holds no part of the {image.width}x{image.height} image.")
+    return image.crop((left, top, right, bottom))
