@@ -12,12 +12,12 @@ Status = Literal["verified", "confirmed", "disputed", "rejected"]
 
 
 class NewCase(Strict):
-    reference: Name = Field(examples=["2027-014"])
+    reference: Name
     """The same text as `case` in a query."""
 
 
 class NewReview(Strict):
-    crop_ids: list[CropId] = Field(min_length=1, max_length=10_000, examples=[["1"]])
+    crop_ids: list[CropId] = Field(min_length=1, max_length=10_000)
     """The crops of one visit, the best first."""
     verdict: Verdict | None
     """Null withdraws the key's review."""

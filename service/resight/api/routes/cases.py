@@ -6,13 +6,16 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from resight.api.dependencies import Admin, Investigator, PathId, Service
+from resight.api.examples import example
 from resight.schemas.cases import Case, CasePage, DeletedCase, ListCases, NewCase, NewReview
 
 router = APIRouter(tags=["cases"])
 
 
 @router.post("/cases")
-def open_case(request: NewCase, caller: Investigator, service: Service) -> Case:
+def open_case(
+    request: Annotated[NewCase, example(reference="2026/114")], caller: Investigator, service: Service
+) -> Case:
     """Open a case, or return the one with this reference. From then on it keeps the searches that name it."""
     return service.casework.open(caller, request.reference)
 
@@ -29,7 +32,12 @@ def get_case(case_id: PathId, caller: Investigator, service: Service) -> Case:
 
 
 @router.post("/cases/{case_id}/reviews")
-def review(case_id: PathId, request: NewReview, caller: Investigator, service: Service) -> Case:
+def review(
+    case_id: PathId,
+    request: Annotated[NewReview, example(crop_ids=["1"], verdict="confirmed")],
+    caller: Investigator,
+    service: Service,
+) -> Case:
     """Confirm or reject one visit, replacing this key's earlier verdict on it."""
     return service.casework.review(caller, case_id, request)
 

@@ -6,8 +6,9 @@ import { toastError } from "./states.js";
 
 /** A click handler that runs once at a time, marks its control as busy and reports a failure. */
 export function action(run) {
-  return async ({ currentTarget: control }) => {
-    if (control.ariaBusy === "true") return;
+  return async ({ currentTarget: control, detail: clicks }) => {
+    // The second half of a double click may land on whichever card has taken the first one's place.
+    if (control.ariaBusy === "true" || clicks > 1) return;
     control.ariaBusy = "true";
     try {
       await run();

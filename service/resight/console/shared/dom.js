@@ -24,7 +24,7 @@ export function fill(node, ...children) {
 /** As fill, but keyboard focus stays on the control with the same data-focus name, or at its position. */
 export function refill(node, ...children) {
   const controls = () => [...node.querySelectorAll("[data-focus]")];
-  const before = document.activeElement;
+  const before = document.activeElement.closest("[data-focus]");
   const position = controls().indexOf(before);
   fill(node, children);
   if (position < 0) return;
