@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import typer
 
-from resight.cli import backup, forget_heads, import_, keys, query, reindex, restore, serve
+from resight.cli import backup, demo, evaluate, forget_heads, import_, keys, query, reindex, restore, serve
 from resight.cli.output import print_error
 from resight.domain.errors import ResightError
 
@@ -17,9 +17,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(serve.serve)
 app.command("import")(import_.import_)
 app.command()(query.query)
+app.command()(evaluate.evaluate)
 app.add_typer(keys.app, name="keys")
 app.command()(reindex.reindex)
 app.command()(forget_heads.forget_heads)

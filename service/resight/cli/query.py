@@ -16,13 +16,14 @@ def query(
     camera: Annotated[str | None, Option(help="The camera that took it.")] = None,
     time: Annotated[str | None, Option(help="When: RFC 3339, or Unix seconds.")] = None,
     top_k: Annotated[int, Option(help="How many matches.")] = 20,
+    long_term: Annotated[bool, Option("--long-term", help="Allow for a change of clothes.")] = False,
     case: Annotated[str | None, Option(help="The reference under which the search is audited.")] = None,
     json: Annotated[bool, Option("--json", help="Print the whole reply as JSON.")] = False,
 ) -> None:
     """Print where else the person in IMAGE was seen."""
     probe = build(Probe, image=image.read_bytes(), camera_id=camera, timestamp=time)
     with Client() as client:
-        reply = client.query(probe, top_k=top_k, case=case)
+        reply = client.query(probe, top_k=top_k, mode="long_term" if long_term else "appearance", case=case)
     if json:
         print(reply.model_dump_json(indent=2))
     else:
@@ -30,10 +31,28 @@ def query(
 
 
 def print_matches(reply: Matches) -> None:
+    if reply.silent_cameras:
+        console().print(f"Unusually silent, so perhaps not recording: {', '.join(reply.silent_cameras)}.")
     if not reply.matches:
         console().print("No crop to match.")
         return
     print_table(
-        ("Rank", "Crop", "Camera", "Time", "Score", "Appearance"),
-        ((m.rank, m.crop_id, m.camera_id, m.timestamp, m.score, m.visual_score) for m in reply.matches),
+        ("Rank", "Crop", "Camera", "Time", "Score", "Appearance", "Journey", "Probability"),
+        (
+            (
+                m.rank,
+                m.crop_id,
+                m.camera_id,
+                m.timestamp,
+                m.score,
+                m.visual_score,
+                m.time_score,
+                m.probability,
+            )
+            for m in reply.matches
+        ),
     )
+    if reply.metric == "visual":
+        console().print("Ranked by appearance alone. Journeys need a camera, a time and a fitted topology.")
+    if reply.confident is False:
+        console().print("No match is likely to be this person.")

@@ -14,11 +14,19 @@ _SHARPNESS = 1.5
 _EVEN_AGREEMENT = 1.3
 
 
-def time_scores(travel: TravelTimes, origins: Sequence[Origin], crops: Crops) -> Floats:
-    """A crop is plausible if it follows from any one of the probes, so their ratios are averaged."""
+def time_scores(
+    travel: TravelTimes, origins: Sequence[Origin], crops: Crops, short_gap_seconds: float | None = None
+) -> Floats:
+    """A crop is plausible if it follows from any one of the probes, so their ratios are averaged.
+
+    With `short_gap_seconds`, the scores fade to nothing for gaps well past it.
+    """
     scores = [
         travel.scores(at.camera, at.seconds, crops.cameras, crops.seconds, at.uncertainty) for at in origins
     ]
+    if short_gap_seconds:
+        for score, at in zip(scores, origins, strict=True):
+            score /= 1 + ((crops.seconds - at.seconds) / short_gap_seconds) ** 4
     return scores[0] if len(scores) == 1 else np.log(np.exp(scores).mean(axis=0))
 
 

@@ -29,10 +29,17 @@ class Ranking:
 
 class Ranker:
     def __init__(
-        self, site: Site, probes: Probes, metric: Metric = "joint", *, reranking: bool = True
+        self,
+        site: Site,
+        probes: Probes,
+        metric: Metric = "joint",
+        *,
+        reranking: bool = True,
+        short_gap_seconds: float | None = None,
     ) -> None:
         self._site = site
         self._probes = probes
+        self._short_gap_seconds = short_gap_seconds
         self._travel = site.travel if metric == "joint" else None
         self._published = site.published if metric == "st_reid" and probes.origins else None
         self._origins: list[Origin] = []
@@ -70,7 +77,7 @@ class Ranker:
         times, trust = np.zeros(len(shortlist), np.float32), np.zeros(len(shortlist), np.float32)
         confidence = 0.0
         if self._travel and self._origins and len(shortlist):
-            times = time_scores(self._travel, self._origins, shortlist)
+            times = time_scores(self._travel, self._origins, shortlist, self._short_gap_seconds)
             confidence = trust_in_time(cosines / step, times, elsewhere)
             trust = confidence * (self._travel.slots(shortlist.cameras, shortlist.seconds) >= 0)
         scores = cosines + step * confidence * times

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from resight.schemas.fields import CropId, Embedding, ImageBytes, Name, Reply, Strict, Time
 
 Metric = Literal["joint", "st_reid", "visual"]
+FusionName = Literal["calibrated", "paper", "head", "body"]
 
 _YEAR_SECONDS = 366 * 86_400
 
@@ -56,12 +57,28 @@ class Query(Strict):
     """Reorder the best candidates by how they relate to each other. It never applies to `st_reid`."""
     mode: Literal["appearance", "long_term"] = "appearance"
     """`long_term` adds the head and body streams, for a change of clothes."""
+    fusion: FusionName = "calibrated"
+    """With `long_term`: `paper` merges the nearest heads and bodies by distance; `head` and `body` use one alone."""
     group_by: Literal["crop", "visit"] = "crop"
     """With `visit`, a row is one pass before one camera, and `top_k` counts visits."""
     min_probability: float | None = Field(None, ge=0, le=1)
     order: Literal["score", "newest"] = "score"
     """`newest` with `min_probability` answers "where last?". Without it, the best `top_k` are put in time order."""
     case: Name | None = None
+
+    @model_validator(mode="after")
+    def _fuses_in_long_term_only(self) -> Self:
+        if self.fusion != "calibrated" and self.mode != "long_term":
+            raise ValueError("fusion applies only with mode=long_term")
+        return self
+
+
+class StreamScores(Reply):
+    """Each stream's cosine with the probes. Null where the crop has no such embedding."""
+
+    appearance: float
+    head: float | None
+    body: float | None
 
 
 class Visit(Reply):
@@ -82,6 +99,8 @@ class Match(Reply):
     """Higher is better. It compares matches within one reply only."""
     visual_score: float
     """The cosine with the nearest probe."""
+    stream_scores: StreamScores | None = None
+    """With `mode=long_term`."""
     time_score: float | None = None
     """For `joint`, the natural log of the journey's likelihood ratio; 0 says nothing. For `st_reid`, its share."""
     probability: float | None = None

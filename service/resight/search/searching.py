@@ -17,6 +17,7 @@ from resight.ranking.probes import Probes
 from resight.ranking.ranker import Ranker
 from resight.schemas.fields import invalid, read_range
 from resight.schemas.query import Matches, Query
+from resight.search.long_term import ByStreams, long_term_ranker, streams_for
 from resight.search.paging import Page, fill_page
 from resight.search.probes import combine, own_crops, read_probes
 from resight.search.shortlist import ByAppearance, Shortlister
@@ -35,13 +36,17 @@ class Searching:
         context.require_case(query.case)
         view = context.follower.catch_up()
         where = self._filter(caller, view, query)
-        if query.mode == "long_term":
-            raise invalid([Detail(None, "mode", "Long-term search needs a server started with --long-term.")])
-        seen = read_probes(context, caller, view, query, ["appearance"])
+        streams = streams_for(view, query)
+        seen = read_probes(context, caller, view, query, streams)
         probes, own, site = combine(seen), own_crops(seen), view.topology.site
         index = view.indexes["appearance"]
-        comparison = ByAppearance(index, probes)
-        ranker = Ranker(site, probes, query.metric, reranking=query.rerank)
+        fused = ByStreams(context.database, view.indexes, seen, query.fusion) if len(streams) > 1 else None
+        comparison = fused or ByAppearance(index, probes)
+        ranker = (
+            long_term_ranker(site, probes, query)
+            if fused
+            else Ranker(site, probes, query.metric, reranking=query.rerank)
+        )
         if query.min_probability is not None and not ranker.gives_probabilities:
             raise invalid([Detail(None, "min_probability", _NO_PROBABILITIES)])
 
@@ -69,7 +74,7 @@ class Searching:
                 "model": view.model.embedder.model.id,
                 "topology_version": view.topology.version,
                 "silent_cameras": sorted(names[key] for key in silent),
-                "matches": _matches(page, shown, probes, own, names, external_ids),
+                "matches": _matches(page, shown, probes, own, names, external_ids, fused),
             }
         )
         context.audit.record(
@@ -95,8 +100,8 @@ class Searching:
 
 
 _NO_PROBABILITIES = (
-    "This search has no probabilities. They need the joint or visual metric, and a gallery in which enough "
-    "people have walked between cameras; GET /topology says when it is calibrated. Leave min_probability out."
+    "This search has no probabilities. They need mode=appearance, the joint or visual metric, and a gallery in which "
+    "enough people have walked between cameras; GET /topology says when it is calibrated. Leave min_probability out."
 )
 
 
@@ -107,6 +112,7 @@ def _matches(
     own: Ids,
     names: Mapping[int, str],
     external_ids: Mapping[int, str | None],
+    fused: ByStreams | None,
 ) -> list[dict[str, Any]]:
     """A crop that was erased during the search has no entry in `external_ids`, and is left out."""
     ranking, nothing = page.shortlist.ranking, [None] * len(shown)
@@ -115,6 +121,7 @@ def _matches(
         "camera_id": [names[key] for key in shown.cameras.tolist()],
         "timestamp": _times(shown),
         "visual_score": cosines.tolist(),
+        "stream_scores": fused.stream_scores(shown) if fused else nothing,
         "score": ranking.scores[page.places].tolist(),
         "time_score": nothing if ranking.time_scores is None else ranking.time_scores[page.places].tolist(),
         "probability": nothing
