@@ -19,6 +19,9 @@ _BY_ID = _ROWS.where(crops.c.id.in_(bindparam("ids", expanding=True)))
 _EXTERNAL_IDS = select(crops.c.id, crops.c.external_id).where(
     crops.c.id.in_(bindparam("ids", expanding=True))
 )
+_HEAD_QUALITIES = select(crops.c.id, crops.c.head_quality).where(
+    crops.c.id.in_(bindparam("ids", expanding=True))
+)
 _FINGERPRINTS = bindparam("fingerprints", expanding=True, type_=crops.c.fingerprint.type)
 _STORED = select(crops.c.fingerprint, crops.c.id).where(crops.c.fingerprint.in_(_FINGERPRINTS))
 _ERASED = select(erased.c.fingerprint).where(erased.c.fingerprint.in_(_FINGERPRINTS))
@@ -61,6 +64,20 @@ def read_crops(connection: Connection, ids: Sequence[int]) -> dict[int, Row[Any]
 def external_ids_of(connection: Connection, ids: Sequence[int]) -> dict[int, str | None]:
     """Only crops that exist have an entry. Takes up to 10,000 ids."""
     return {crop_id: name for crop_id, name in connection.execute(_EXTERNAL_IDS, {"ids": ids}).all()}
+
+
+def head_qualities(connection: Connection, ids: Sequence[int]) -> dict[int, float | None]:
+    """Only crops that exist have an entry."""
+    batches = (
+        connection.execute(_HEAD_QUALITIES, {"ids": ids[at : at + 10_000]})
+        for at in range(0, len(ids), 10_000)
+    )
+    return {crop_id: quality for rows in batches for crop_id, quality in rows.all()}
+
+
+def random_crop_ids(connection: Connection, count: int) -> list[int]:
+    """Fingerprints are hashes, so their first few are a fair sample, and one that an index gives at once."""
+    return list(connection.scalars(select(crops.c.id).order_by(crops.c.fingerprint).limit(count)))
 
 
 def page_crops(
