@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -77,8 +78,11 @@ class Runner:
         sightings = [{"person_id": s.person, "camera_id": s.camera, "timestamp": s.seconds} for s in labelled]
         return self._client.fit_topology(sightings=sightings)
 
-    def score(self, options: Mapping[str, Any], advance: Advance = lambda: None) -> tuple[Scores, set[str]]:
+    def score(
+        self, options: Mapping[str, Any], advance: Advance = lambda: None, queries: Samples = ()
+    ) -> tuple[Scores, set[str]]:
         """Return the scores and the metrics that the server used. What the protocol ignores is dropped afterwards."""
+        trial = replace(self._trial, query=queries or self._trial.query)
         metrics: set[str] = set()
 
         def ask(sample: Sample) -> list[int]:
@@ -93,7 +97,7 @@ class Runner:
 
         pool = ThreadPoolExecutor(_CONNECTIONS)
         try:
-            return score_rankings(self._trial, pool.map(ask, self._trial.query)), metrics
+            return score_rankings(trial, pool.map(ask, trial.query)), metrics
         finally:
             pool.shutdown(cancel_futures=True)
 
