@@ -7,6 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from resight.api.dependencies import Admin, Investigator, PathId, Service
 from resight.api.examples import example
+from resight.api.pictures import Viewable, picture_response
 from resight.schemas.cases import Case, CasePage, DeletedCase, ListCases, NewCase, NewReview
 
 router = APIRouter(tags=["cases"])
@@ -47,10 +48,12 @@ def review(
     response_class=Response,
     responses={200: {"content": {"image/*": {}}}},
 )
-def get_probe_image(case_id: PathId, probe_id: PathId, caller: Investigator, service: Service) -> Response:
+def get_probe_image(
+    case_id: PathId, probe_id: PathId, caller: Investigator, service: Service, viewable: Viewable = False
+) -> Response:
     """A picture that was searched with; of a full frame, only its box."""
     data, media_type = service.casework.probe_image(caller, case_id, probe_id)
-    return Response(data, media_type=media_type)
+    return picture_response(service, data, media_type, viewable=viewable)
 
 
 @router.get(

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from resight.api.bodies import Form, describe_body, json_response, read_body
 from resight.api.dependencies import Admin, CaseReference, Investigator, PathId, Pipeline, Service
 from resight.api.examples import SIGHTING, SIGHTING_FORM, TIME, example
+from resight.api.pictures import Viewable, picture_response
 from resight.schemas.gallery import AddedCrops, Browse, Cameras, Crop, CropPage, NewCrops, NewErasure, Receipt
 
 router = APIRouter(tags=["gallery"])
@@ -56,11 +57,15 @@ def get_crop(crop_id: PathId, caller: Investigator, service: Service, case: Case
     "/gallery/{crop_id}/image", response_class=Response, responses={200: {"content": {"image/*": {}}}}
 )
 def get_image(
-    crop_id: PathId, caller: Investigator, service: Service, case: CaseReference = None
+    crop_id: PathId,
+    caller: Investigator,
+    service: Service,
+    case: CaseReference = None,
+    viewable: Viewable = False,
 ) -> Response:
     """The bytes as they were sent."""
     data, media_type = service.browsing.image(caller, crop_id, case)
-    return Response(data, media_type=media_type)
+    return picture_response(service, data, media_type, viewable=viewable)
 
 
 @router.delete("/gallery/{crop_id}")

@@ -24,7 +24,13 @@ function plot(ways, seconds) {
     const along = scale(0, warp(end), FRAME.left, width - FRAME.right);
     const x = (gap) => along(warp(gap));
     const ratio = (times) => [
-      svg("line", { class: times === 1 ? "neutral" : "rule", x1: x(0), x2: x(end), y1: y(Math.log(times)), y2: y(Math.log(times)) }),
+      svg("line", {
+        class: times === 1 ? "neutral" : "rule",
+        x1: x(0),
+        x2: x(end),
+        y1: y(Math.log(times)),
+        y2: y(Math.log(times)),
+      }),
       svg("text", { x: FRAME.left - 6, y: y(Math.log(times)) + 4, "text-anchor": "end" }, `${times}×`),
     ];
     const tick = (gap) => svg("text", { x: x(gap), y: HEIGHT - 5, "text-anchor": "middle" }, duration(gap));
@@ -45,6 +51,10 @@ const row = (way, index) => [
 
 export const curves = ({ ways }, seconds) => [
   plot(ways, seconds),
-  html("p", { class: "muted small" }, "How much more often one person shows this gap than two strangers do. 1× says nothing."),
+  html(
+    "p",
+    { class: "muted small" },
+    "How much more often one person shows this gap than two strangers do. 1× says nothing.",
+  ),
   table(COLUMNS, ways.map(row)),
 ];

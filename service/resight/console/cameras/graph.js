@@ -12,7 +12,10 @@ const DETOUR = 1.25;
 
 function direct(cameras, pairs) {
   const seconds = new Map(cameras.map((camera) => [camera, new Map()]));
-  for (const { cameras: [one, other], seconds: typical } of pairs) {
+  for (const {
+    cameras: [one, other],
+    seconds: typical,
+  } of pairs) {
     seconds.get(one).set(other, typical);
     seconds.get(other).set(one, typical);
   }
@@ -26,7 +29,10 @@ function direct(cameras, pairs) {
 
 /** Spread one coordinate of the points over a length. A nearly straight line stays so. */
 function spread(points, axis, length) {
-  const extent = (name) => [Math.min(...points.map((point) => point[name])), Math.max(...points.map((point) => point[name]))];
+  const extent = (name) => [
+    Math.min(...points.map((point) => point[name])),
+    Math.max(...points.map((point) => point[name])),
+  ];
   const [[least, most], [left, right]] = [extent(axis), extent("x")];
   const half = Math.max(most - least, (right - left) / 4) / 2;
   return scale((least + most) / 2 - half, (least + most) / 2 + half, MARGIN[axis], length - MARGIN[axis]);
@@ -36,7 +42,10 @@ export function graph(cameras, pairs, choose) {
   const drawn = direct(cameras, pairs);
   const ends = (pair) => pair.cameras.map((camera) => cameras.indexOf(camera));
   // The root keeps one long walk from squeezing all the short ones together.
-  const points = layOut(cameras.length, drawn.map((pair) => [...ends(pair), Math.sqrt(pair.seconds + 30)]));
+  const points = layOut(
+    cameras.length,
+    drawn.map((pair) => [...ends(pair), Math.sqrt(pair.seconds + 30)]),
+  );
   const height = Math.max(300, 100 * Math.sqrt(cameras.length));
   const shapes = new Map();
   let chosen;
@@ -65,7 +74,10 @@ export function graph(cameras, pairs, choose) {
     cameras.forEach((camera, index) => {
       const { x, y } = placed[index];
       const label = svg("text", { class: "name", x, y: y < height / 2 ? y - 15 : y + 24 }, shorten(camera, 18));
-      shapes.set(camera, svg("g", { class: "node" }, svg("title", {}, camera), svg("circle", { cx: x, cy: y, r: 8 }), label));
+      shapes.set(
+        camera,
+        svg("g", { class: "node" }, svg("title", {}, camera), svg("circle", { cx: x, cy: y, r: 8 }), label),
+      );
     });
     highlight(chosen);
     return [...shapes.values()];

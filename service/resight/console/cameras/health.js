@@ -4,15 +4,25 @@ import { table } from "../shared/controls.js";
 import { duration, number, secondsBetween, timeElement } from "../shared/format.js";
 import { badge, empty } from "../shared/states.js";
 
-const COLUMNS = [["Camera"], ["State"], ["Latest crop"], ["Its delay", "number"], ["Past hour", "number"], ["Past day", "number"]];
+const COLUMNS = [
+  ["Camera"],
+  ["State"],
+  ["Latest crop"],
+  ["Arrived after", "number"],
+  ["Past hour", "number"],
+  ["Past day", "number"],
+];
 const AHEAD_SECONDS = 5;
+const LATE_SECONDS = 300;
 
 const delay = (camera) => secondsBetween(camera.last_capture, camera.last_received);
 
 function state(camera) {
   if (!camera.last_capture) return badge("", "No crops");
   if (delay(camera) < -AHEAD_SECONDS) return badge("bad", "Clock ahead", "alert");
-  if (camera.crops_last_hour) return badge("good", "Active");
+  if (camera.crops_last_hour) {
+    return delay(camera) > LATE_SECONDS ? badge("warn", "Arriving late") : badge("good", "Active");
+  }
   const silence = duration(secondsBetween(camera.last_capture, Date.now()));
   return camera.crops_last_day ? badge("", `Quiet for ${silence}`) : badge("warn", "Silent for over a day", "alert");
 }

@@ -26,7 +26,8 @@ const refit = (label, reload, kind) =>
   session.me.role === "admin" && button(label, () => post("topology/fit", {}).then(reload), { kind });
 
 function nothingLearnt(reload) {
-  const text = "They are learnt once enough people have passed between cameras. Until then, searches rank by appearance.";
+  const text =
+    "They are learnt once enough people have passed between cameras. Until then, searches rank by appearance.";
   const state = empty("route", "No travel times yet", text, refit("Learn from the gallery now", reload, "primary"));
   return html("div", { class: "panel" }, state);
 }

@@ -9,7 +9,10 @@ import { cropThumbnail } from "../shared/thumbnail.js";
 import { showCrop } from "./crop-dialog.js";
 
 const PAGE = 96;
-const ORDERS = [["newest", "Latest first"], ["oldest", "Earliest first"]];
+const ORDERS = [
+  ["newest", "Latest first"],
+  ["oldest", "Earliest first"],
+];
 
 const filters = { camera: "", since: "", until: "", order: "newest" };
 

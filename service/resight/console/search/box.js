@@ -61,7 +61,12 @@ export function boxEditor(bitmap, box) {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
     const [dx, dy] = ARROWS[event.key].map((sign) => sign * Math.ceil(bitmap.width / 100));
-    const old = box ?? { x: bitmap.width * 0.44, y: bitmap.height / 4, width: bitmap.width / 8, height: bitmap.height / 2 };
+    const old = box ?? {
+      x: bitmap.width * 0.44,
+      y: bitmap.height / 4,
+      width: bitmap.width / 8,
+      height: bitmap.height / 2,
+    };
     const [resize, move] = event.shiftKey ? [1, 0] : [0, 1];
     const width = clamp(old.width + dx * resize, SMALLEST, bitmap.width);
     const height = clamp(old.height + dy * resize, SMALLEST, bitmap.height);

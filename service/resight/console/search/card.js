@@ -2,12 +2,13 @@
 
 import { button } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { clock, count, day, percent, timeElement } from "../shared/format.js";
+import { clock, count, day, duration, percent, secondsBetween, timeElement } from "../shared/format.js";
 import { badge } from "../shared/states.js";
 import { cropThumbnail } from "../shared/thumbnail.js";
 import { showVisit } from "../shared/visit-dialog.js";
 import { myVerdict, sightingOf } from "../shell/cases.js";
-import { cropProbe } from "./probe.js";
+import { search } from "./model.js";
+import { cropProbe, probeThumbnail } from "./probe.js";
 import { confirm, reject, withdraw } from "./verdicts.js";
 
 export const LIKELY = 0.5;
@@ -49,6 +50,28 @@ function journey({ time_score: score }) {
   return evidence("Travel time", word, `Time score ${score.toFixed(2)}`, 0.5, 0.5 + score / STRONGEST_JOURNEY / 2);
 }
 
+function appearance({ visual_score: similarity, stream_scores: streams }) {
+  const rows = streams
+    ? { Clothes: streams.appearance, Head: streams.head, Build: streams.body }
+    : { Appearance: similarity };
+  return Object.entries(rows).map(([name, score]) =>
+    evidence(name, score?.toFixed(2) ?? "Not used", "Similarity, up to 1", 0, score ?? 0),
+  );
+}
+
+/** How long before or after the probe that is nearest in time. */
+function gap({ timestamp }) {
+  const gaps = search.probes
+    .filter(({ time }) => time)
+    .map(({ time, camera }) => [secondsBetween(time, timestamp), camera]);
+  if (!gaps.length) return null;
+  const [seconds, camera] = gaps.reduce((best, one) => (Math.abs(one[0]) < Math.abs(best[0]) ? one : best));
+  const text = `${duration(seconds)} ${seconds < 0 ? "earlier" : "later"}`;
+  return html("p", { class: "muted small", title: `${text} than the probe${camera ? ` at ${camera}` : ""}` }, text);
+}
+
+const enlarge = (match) => showVisit({ ...match, ...match.visit }, probeThumbnail(search.probes[0]));
+
 function actions(match, verdict) {
   const cropIds = [...new Set([match.crop_id, ...match.visit.crop_ids])];
   const focus = (name) => ({ "data-focus": `${name} ${match.crop_id}` });
@@ -59,7 +82,12 @@ function actions(match, verdict) {
     button("Confirm", () => confirm(cropProbe(match), cropIds), first),
     verdict === "rejected"
       ? button("Undo", () => withdraw(cropIds), { kind: "compact", ...focus("reject") })
-      : button("Reject", () => reject(cropIds), { kind: "compact", symbol: "cross", "data-key": "r", ...focus("reject") }),
+      : button("Reject", () => reject(cropIds), {
+          kind: "compact",
+          symbol: "cross",
+          "data-key": "r",
+          ...focus("reject"),
+        }),
   );
 }
 
@@ -72,17 +100,23 @@ function onkeydown(event) {
 }
 
 export function card(match) {
-  const { camera_id: camera, crop_id: cropId, timestamp, visit, visual_score: similarity } = match;
+  const { camera_id: camera, crop_id: cropId, timestamp, visit } = match;
   const sighting = sightingOf(cropId);
   const verdict = myVerdict(sighting);
   const others = sighting?.reviews.filter((review) => review.verdict !== verdict) ?? [];
   const label = `${camera} at ${clock(timestamp)}`;
   return html(
     "article",
-    { class: `panel card ${verdict ?? ""}`, "aria-label": label, tabindex: -1, "data-focus": `card ${cropId}`, onkeydown },
+    {
+      class: `panel card ${verdict ?? ""}`,
+      "aria-label": label,
+      tabindex: -1,
+      "data-focus": `card ${cropId}`,
+      onkeydown,
+    },
     html(
       "button",
-      { type: "button", class: "plain", "aria-label": `Enlarge ${label}`, onclick: () => showVisit({ ...match, ...visit }) },
+      { type: "button", class: "plain", "aria-label": `Enlarge ${label}`, onclick: () => enlarge(match) },
       cropThumbnail(cropId, camera),
     ),
     html(
@@ -91,8 +125,9 @@ export function card(match) {
       html("header", {}, html("h3", { class: "truncate", title: camera }, camera), confidence(match)),
       html("p", {}, timeElement(timestamp, clock(timestamp))),
       html("p", { class: "muted small" }, `${day(timestamp)} · ${count(visit.crop_ids.length, "crop")}`),
+      gap(match),
       others.map((review) => html("p", { class: "muted small truncate" }, `${review.reviewer} ${review.verdict} this`)),
-      html("dl", {}, evidence("Appearance", similarity.toFixed(2), "Similarity, up to 1", 0, similarity), journey(match)),
+      html("dl", {}, appearance(match), journey(match)),
     ),
     actions(match, verdict),
   );

@@ -7,8 +7,16 @@ import { session } from "../shared/session.js";
 import { defaultOptions, run, search } from "./model.js";
 
 const TYPING_PAUSE_MILLISECONDS = 500;
-const ORDERS = [["score", "Best match"], ["newest", "Latest"]];
-const MINIMUMS = [["", "Any"], ["0.1", "10% or more"], ["0.5", "50% or more"], ["0.9", "90% or more"]];
+const ORDERS = [
+  ["score", "Best match"],
+  ["newest", "Latest"],
+];
+const MINIMUMS = [
+  ["", "Any"],
+  ["0.1", "10% or more"],
+  ["0.5", "50% or more"],
+  ["0.9", "90% or more"],
+];
 
 let typing;
 

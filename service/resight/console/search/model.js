@@ -3,7 +3,6 @@
 import { getFile, post, underCase } from "../shared/api.js";
 import { fromInput } from "../shared/format.js";
 import { onCaseChange, session } from "../shared/session.js";
-import { toastError } from "../shared/states.js";
 import { timelineSightings } from "../shell/cases.js";
 import { cropProbe, pictureProbe, toRequest } from "./probe.js";
 
@@ -11,7 +10,14 @@ const PAGE = 24;
 const MOST_MATCHES = 1000;
 const MOST_PROBES = 32;
 
-export const defaultOptions = () => ({ cameras: [], since: "", until: "", longTerm: false, order: "score", minimum: "" });
+export const defaultOptions = () => ({
+  cameras: [],
+  since: "",
+  until: "",
+  longTerm: false,
+  order: "score",
+  minimum: "",
+});
 
 export const search = {
   probes: [],
@@ -30,7 +36,7 @@ let caseId;
 // Reviewed visits are hidden, so they must not use up the page.
 const wanted = () => Math.min(MOST_MATCHES, search.pages * PAGE + (session.case?.sightings.length ?? 0));
 
-export const mayHaveMore = () => search.reply.matches.length >= search.reply.wanted && wanted() < MOST_MATCHES;
+export const mayHaveMore = () => search.reply.matches.length >= search.reply.asked.top_k && wanted() < MOST_MATCHES;
 
 function requestBody() {
   const { cameras, since, until, longTerm, order, minimum } = search.options;
@@ -59,7 +65,7 @@ export async function run(pages = 1) {
   update({ pages, busy: true, error: null });
   const body = requestBody();
   const outcome = await post("query", body).then(
-    (reply) => ({ reply: { ...reply, wanted: body.top_k } }),
+    (reply) => ({ reply: { ...reply, asked: body } }),
     (error) => ({ reply: null, error }),
   );
   if (turn === latest) update({ ...outcome, busy: false });
@@ -101,6 +107,6 @@ export async function resumeCase() {
 
 // One case's pictures must not be carried into another.
 onCaseChange(() => {
-  if (caseId && caseId !== session.case?.id) startFrom([]).catch(toastError);
+  if (caseId && caseId !== session.case?.id) startFrom([]);
   caseId = session.case?.id;
 });

@@ -4,12 +4,11 @@ import { button, link } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
 import { timeElement } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
-import { badge } from "../shared/states.js";
-import { blobThumbnail, cropThumbnail } from "../shared/thumbnail.js";
 import { myVerdict, sightingOf } from "../shell/cases.js";
 import { search, setProbes } from "./model.js";
 import { describePicture } from "./picture-dialog.js";
 import { pickPictures } from "./pictures.js";
+import { probeThumbnail } from "./probe.js";
 import { confirm } from "./verdicts.js";
 
 async function edit(probe) {
@@ -17,10 +16,11 @@ async function edit(probe) {
   if (edited) setProbes(search.probes.map((other) => (other === probe ? edited : other)));
 }
 
+const isConfirmed = ({ cropId }) => myVerdict(sightingOf(cropId)) === "confirmed";
+
 function nextStep(probe) {
   if (probe.file) return link(probe.camera && probe.time ? "Edit" : "Add camera and time", () => edit(probe));
-  if (myVerdict(sightingOf(probe.cropId)) === "confirmed") return badge("good", "Confirmed", "check");
-  return link("Add to the timeline", () => confirm(probe, [probe.cropId]));
+  return !isConfirmed(probe) && link("Add to the timeline", () => confirm(probe, [probe.cropId]));
 }
 
 function probeRow(probe, index) {
@@ -28,11 +28,16 @@ function probeRow(probe, index) {
   return html(
     "li",
     { class: "probe" },
-    probe.file ? blobThumbnail(probe.preview, "Your picture") : cropThumbnail(probe.cropId, probe.camera),
+    probeThumbnail(probe),
     html(
       "div",
       { class: "probe-text small" },
-      html("h3", { class: "truncate", title }, title),
+      html(
+        "header",
+        {},
+        html("h3", { class: "truncate", title }, title),
+        isConfirmed(probe) && html("span", { role: "img", title: "Confirmed" }, icon("check")),
+      ),
       probe.time && html("span", { class: "muted" }, timeElement(probe.time)),
       nextStep(probe),
     ),

@@ -1,6 +1,15 @@
 // A probe is one view of the person: a crop in the gallery, or a picture with an optional box.
 
-export const cropProbe = ({ crop_id, camera_id, timestamp }) => ({ cropId: crop_id, camera: camera_id, time: timestamp });
+import { blobThumbnail, cropThumbnail } from "../shared/thumbnail.js";
+
+export const probeThumbnail = ({ file, preview, cropId, camera }) =>
+  file ? blobThumbnail(preview, "Your picture") : cropThumbnail(cropId, camera);
+
+export const cropProbe = ({ crop_id, camera_id, timestamp }) => ({
+  cropId: crop_id,
+  camera: camera_id,
+  time: timestamp,
+});
 
 function toDataUrl(blob) {
   const { promise, resolve, reject } = Promise.withResolvers();

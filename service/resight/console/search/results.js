@@ -29,13 +29,18 @@ function welcome() {
   );
 }
 
-function confidenceNotice({ confident }, open) {
+function confidenceNotice({ confident, asked }, open) {
   if (confident == null) {
-    return open.length > 0 && notice("info", "No confidence figures yet", "These are only the closest visits. Judge each by eye.");
+    const title = `No confidence figures ${asked.mode === "long_term" ? "in long-term mode" : "on this site yet"}`;
+    return open.length > 0 && notice("info", title, "These are only the closest visits. Judge each by eye.");
   }
   if (confident && open.some(({ probability }) => probability >= LIKELY)) return null;
   const title = timelineSightings().length ? "No further confident match" : "No confident match";
-  return notice("warn", title, open.length > 0 && "The visits below are the closest, but none is likely to be this person.");
+  return notice(
+    "warn",
+    title,
+    open.length > 0 && "The visits below are the closest, but none is likely to be this person.",
+  );
 }
 
 function silenceNotice({ silent_cameras: silent }) {
@@ -74,7 +79,12 @@ function matches(reply) {
     heading(reply, open.length, rejected.length),
     html("div", { class: "notices" }, confidenceNotice(reply, open), silenceNotice(reply)),
     shown.length ? html("div", { class: "cards" }, shown.map(card)) : panel(none),
-    mayHaveMore() && html("div", { class: "more" }, button("Show more", () => run(search.pages + 1))),
+    mayHaveMore() &&
+      html(
+        "div",
+        { class: "more" },
+        button("Show more", () => run(search.pages + 1)),
+      ),
   ];
 }
 

@@ -4,7 +4,8 @@ import { session } from "../shared/session.js";
 import { chooseCase, review } from "../shell/cases.js";
 import { addProbe, run, search } from "./model.js";
 
-const haveCase = async () => Boolean(session.case) || chooseCase("Reviews are kept in a case, which follows one person.");
+const haveCase = async () =>
+  Boolean(session.case) || chooseCase("Reviews are kept in a case, which follows one person.");
 
 export async function confirm(probe, cropIds) {
   if (!(await haveCase())) return;
@@ -13,11 +14,10 @@ export async function confirm(probe, cropIds) {
 }
 
 export async function reject(cropIds) {
-  const hadCase = Boolean(session.case);
   if (!(await haveCase())) return;
   await review(cropIds, "rejected");
-  // A new case should hold the search that its first review came from.
-  if (!hadCase) return run(search.pages);
+  // A case should hold the search that a review came from.
+  if (search.reply?.asked.case !== session.case.reference) return run(search.pages);
   search.onchange();
 }
 

@@ -11,7 +11,8 @@ export function chart(label, height, draw) {
 }
 
 /** SVG text does not end in an ellipsis by itself. */
-export const shorten = (text, letters) => ([...text].length > letters ? `${[...text].slice(0, letters - 1).join("")}…` : text);
+export const shorten = (text, letters) =>
+  [...text].length > letters ? `${[...text].slice(0, letters - 1).join("")}…` : text;
 
 /** Maps the range from `first` to `last` onto that from `start` to `end`. */
 export const scale = (first, last, start, end) => (value) => start + ((value - first) / (last - first)) * (end - start);

@@ -52,8 +52,13 @@ export const select = (choices, { value, ...attributes } = {}) =>
 export const cameraSelect = (cameras, blank, attributes) =>
   select([["", blank], ...cameras.map((camera) => [camera, camera])], attributes);
 
-export const timeInput = (attributes) =>
-  html("input", { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59", ...attributes });
+export function timeInput(attributes) {
+  const input = html("input", { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59", ...attributes });
+  const shade = () => input.classList.toggle("muted", !input.value);
+  input.addEventListener("input", shade);
+  shade();
+  return input;
+}
 
 /** `columns` are [heading, class] pairs; a row's first cell names it. */
 export function table(columns, rows) {

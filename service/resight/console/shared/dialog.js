@@ -11,6 +11,8 @@ import { notice } from "./states.js";
 export function ask({ title, content, confirm, submit = () => true, kind = "", wide = false, dismiss = "Cancel" }) {
   const { promise, resolve } = Promise.withResolvers();
   const problem = html("div", { hidden: true });
+  // Enter must not be all it takes to do what cannot be undone.
+  const cancel = button(dismiss, () => close(), { autofocus: kind === "danger" || !confirm });
   const accept = confirm && html("button", { class: `button primary ${kind}` }, confirm);
 
   function close(result) {
@@ -21,7 +23,7 @@ export function ask({ title, content, confirm, submit = () => true, kind = "", w
 
   async function onsubmit(event) {
     event.preventDefault();
-    if (accept.ariaBusy === "true") return;
+    if (!accept || accept.ariaBusy === "true") return;
     accept.ariaBusy = "true";
     try {
       close(await submit());
@@ -41,7 +43,7 @@ export function ask({ title, content, confirm, submit = () => true, kind = "", w
       html("h2", {}, title),
       typeof content === "function" ? content(close) : content,
       problem,
-      html("footer", { class: "row" }, button(dismiss, () => close()), accept),
+      html("footer", { class: "row" }, cancel, accept),
     ),
   );
   document.body.append(dialog);

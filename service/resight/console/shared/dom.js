@@ -9,8 +9,7 @@ function build(node, attributes, children) {
   return fill(node, children);
 }
 
-export const html = (tag, attributes = {}, ...children) =>
-  build(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

@@ -9,7 +9,8 @@ export const zone = () => session.me.timezone ?? Intl.DateTimeFormat().resolvedO
 
 const formatter = (options) => {
   let format;
-  return (time) => (format ??= new Intl.DateTimeFormat("en-GB", { ...options, timeZone: zone() })).format(new Date(time));
+  return (time) =>
+    (format ??= new Intl.DateTimeFormat("en-GB", { ...options, timeZone: zone() })).format(new Date(time));
 };
 
 export const clock = formatter({ timeStyle: "medium" });

@@ -30,8 +30,7 @@ export const notice = (tone, title, text) =>
     html("div", {}, html("strong", {}, title), text && html("p", {}, text)),
   );
 
-export const badge = (tone, text, symbol) =>
-  html("span", { class: `badge ${tone}` }, symbol && icon(symbol), text);
+export const badge = (tone, text, symbol) => html("span", { class: `badge ${tone}` }, symbol && icon(symbol), text);
 
 /** Show a spinner in `node`, then what `draw` resolves to, or its error. Of overlapping calls the last wins. */
 export async function load(node, subject, draw) {

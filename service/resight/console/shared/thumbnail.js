@@ -21,7 +21,7 @@ function fetchOnce(path) {
   const name = `${session.case?.id} ${path}`;
   if (!cache.has(name)) {
     if (cache.size >= CACHED) cache.delete(cache.keys().next().value);
-    cache.set(name, getFile(path, underCase()));
+    cache.set(name, getFile(path, { ...underCase(), viewable: true }));
     cache.get(name).catch(() => cache.delete(name));
   }
   return cache.get(name);
@@ -38,20 +38,26 @@ async function show(frame) {
 function showBlob(frame, blob) {
   const src = URL.createObjectURL(blob);
   const image = html("img", { src, alt: "", draggable: "false" });
-  image.decode().catch(() => fill(frame, "No preview")).finally(() => URL.revokeObjectURL(src));
+  image
+    .decode()
+    .catch(() => fill(frame, "No preview"))
+    .finally(() => URL.revokeObjectURL(src));
   return fill(frame, image);
 }
 
 const newFrame = (label, path) =>
   html("div", { class: "thumbnail", role: "img", "aria-label": label, "data-path": path });
 
-export function thumbnail(path, label) {
+function thumbnail(path, label) {
   const frame = newFrame(label, path);
   observer.observe(frame);
   return frame;
 }
 
 export const cropThumbnail = (cropId, camera) => thumbnail(`gallery/${cropId}/image`, `Crop from ${camera}`);
+
+export const storedThumbnail = ({ id }) =>
+  thumbnail(`cases/${session.case.id}/probes/${id}/image`, "Picture searched with");
 
 export const blobThumbnail = (blob, label) => showBlob(newFrame(label), blob);
 

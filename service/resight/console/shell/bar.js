@@ -25,7 +25,11 @@ export function barContent(pages, current) {
   const reference = session.case?.reference;
   return [
     brand(),
-    html("nav", { "aria-label": "Pages" }, Object.entries(pages).map((page) => pageLink(page, current))),
+    html(
+      "nav",
+      { "aria-label": "Pages" },
+      Object.entries(pages).map((page) => pageLink(page, current)),
+    ),
     button(html("span", { class: "truncate" }, reference ?? "Open a case"), () => chooseCase(), {
       kind: "case-button",
       symbol: "folder",

@@ -15,8 +15,7 @@ export const timelineSightings = () =>
 
 export const sightingOf = (cropId) => session.case?.sightings.find(({ crop_ids }) => crop_ids.includes(cropId));
 
-export const myVerdict = (sighting) =>
-  sighting?.reviews.find(({ reviewer }) => reviewer === session.me.name)?.verdict;
+export const myVerdict = (sighting) => sighting?.reviews.find(({ reviewer }) => reviewer === session.me.name)?.verdict;
 
 export const loadCase = async (id = session.case.id) => setCase(await get(`cases/${id}`));
 
@@ -64,4 +63,13 @@ export async function chooseCase(reason = "A case follows one person.") {
 }
 
 export const casePrompt = (title, text) =>
-  html("div", { class: "panel" }, empty("folder", title, text, button("Open a case", () => chooseCase(), { kind: "primary" })));
+  html(
+    "div",
+    { class: "panel" },
+    empty(
+      "folder",
+      title,
+      text,
+      button("Open a case", () => chooseCase(), { kind: "primary" }),
+    ),
+  );

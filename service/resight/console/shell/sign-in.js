@@ -27,7 +27,7 @@ async function tryKey(key) {
 export async function requireKey(root) {
   const { promise, resolve } = Promise.withResolvers();
   const problem = html("div", { hidden: true });
-  const input = html("input", { type: "password", required: true, autocomplete: "current-password" });
+  const input = html("input", { type: "password", required: true, autocomplete: "off" });
   const attempt = (key) =>
     tryKey(key).then(resolve, (error) => {
       fill(problem, notice("bad", error.message)).hidden = false;

@@ -16,7 +16,10 @@ const cropsOf = (sightings) => sightings.flatMap(({ crop_ids }) => crop_ids);
 
 export async function exportCase() {
   const href = URL.createObjectURL(await getFile(`cases/${session.case.id}/export`));
-  html("a", { href, download: `case-${session.case.reference.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 60)}.zip` }).click();
+  html("a", {
+    href,
+    download: `case-${session.case.reference.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 60)}.zip`,
+  }).click();
   URL.revokeObjectURL(href);
   toast("Exported the crops, their sums, a CSV and a report.");
 }
@@ -37,12 +40,17 @@ export async function holdCrops() {
 }
 
 const byCamera = ({ by_camera: counts }) =>
-  table([["Camera"], ["Crops", "number"]], Object.entries(counts).map(([camera, crops]) => [camera, number(crops)]));
+  table(
+    [["Camera"], ["Crops", "number"]],
+    Object.entries(counts).map(([camera, crops]) => [camera, number(crops)]),
+  );
 
-const amount = ({ erased, probes }) => count(erased, "crop") + (probes ? ` and ${count(probes, "stored picture")}` : "");
+const amount = ({ erased, probes }) =>
+  count(erased, "crop") + (probes ? ` and ${count(probes, "stored picture")}` : "");
 
 const heldNotice = ({ held, held_probes: probes }) =>
-  held + probes > 0 && notice("warn", `A hold keeps ${amount({ erased: held, probes })}`, "They stay until it is released.");
+  held + probes > 0 &&
+  notice("warn", `A hold keeps ${amount({ erased: held, probes })}`, "They stay until it is released.");
 
 export async function erasePerson() {
   // A disputed sighting may be someone else.
@@ -54,7 +62,10 @@ export async function erasePerson() {
   const receipt = await ask({
     title: "Erase this person’s confirmed visits",
     content: [
-      preview.erased > 0 && [html("p", {}, `This erases ${amount(preview)}, for good. Export first if you need a record.`), byCamera(preview)],
+      preview.erased > 0 && [
+        html("p", {}, `This erases ${amount(preview)}, for good. Export first if you need a record.`),
+        byCamera(preview),
+      ],
       heldNotice(preview),
       sightings.length < timelineSightings().length && notice("info", "Disputed sightings are left alone"),
       preview.erased > 0 && field("Reason (optional)", reason),
@@ -81,7 +92,11 @@ export async function erasePerson() {
 export async function deleteCase() {
   const deleted = await ask({
     title: "Delete this case",
-    content: html("p", {}, "Its searches, reviews and stored pictures go for good. The gallery and the audit log stay as they are."),
+    content: html(
+      "p",
+      {},
+      "Its searches, reviews and stored pictures go for good. The gallery and the audit log stay as they are.",
+    ),
     confirm: "Delete case",
     kind: "danger",
     submit: () => remove(`cases/${session.case.id}`),

@@ -22,7 +22,8 @@ function ticks(first, last, most) {
   const step = STEPS.find((size) => (last - first) / size <= most) ?? STEPS.at(-1);
   const offset = offsetAt(first);
   const start = Math.ceil((first + offset) / step) * step - offset;
-  const label = (time) => (step >= DAY || clock(time) === "00:00:00" ? day(time) : clock(time).slice(0, step < MINUTE ? 8 : 5));
+  const label = (time) =>
+    step >= DAY || clock(time) === "00:00:00" ? day(time) : clock(time).slice(0, step < MINUTE ? 8 : 5);
   const times = Array.from({ length: Math.floor((last - start) / step) + 1 }, (_, index) => start + index * step);
   return times.map((time) => [time, label(time)]);
 }
@@ -58,7 +59,9 @@ export function lanes(sightings) {
         svg("text", { x: (start + end) / 2, y: middle + 4, "text-anchor": "middle" }, index + 1),
       );
     }
-    const points = sightings.flatMap((sighting) => ends(sighting).map((across) => `${across},${y(sighting.camera_id)}`));
+    const points = sightings.flatMap((sighting) =>
+      ends(sighting).map((across) => `${across},${y(sighting.camera_id)}`),
+    );
     return [
       cameras.map(lane),
       ticks(first, last, (width - left) / TICK_SPACING).map(tick),

@@ -5,13 +5,16 @@ import { html, refill } from "../shared/dom.js";
 import { count, day, zone } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { empty, load } from "../shared/states.js";
-import { thumbnail } from "../shared/thumbnail.js";
+import { storedThumbnail } from "../shared/thumbnail.js";
 import { casePrompt, loadCase, timelineSightings } from "../shell/cases.js";
 import { deleteCase, erasePerson, exportCase, holdCrops } from "./actions.js";
 import { lanes } from "./lanes.js";
 import { sightingList } from "./sightings.js";
 
-const ORDERS = [["earliest", "Earliest first"], ["latest", "Latest first"]];
+const ORDERS = [
+  ["earliest", "Earliest first"],
+  ["latest", "Latest first"],
+];
 
 let order = "earliest";
 
@@ -32,7 +35,9 @@ function heading(sightings, redraw) {
     html(
       "div",
       { class: "row" },
-      admin && any && button("Erase…", () => erasePerson().then(redraw), { kind: "danger", symbol: "trash", "data-focus": "erase" }),
+      admin &&
+        any &&
+        button("Erase…", () => erasePerson().then(redraw), { kind: "danger", symbol: "trash", "data-focus": "erase" }),
       admin && !any && button("Delete case…", deleteCase, { kind: "danger", symbol: "trash", "data-focus": "erase" }),
       any && button("Hold…", holdCrops, { symbol: "lock" }),
       button("Export", exportCase, { kind: "primary", symbol: "download" }),
@@ -41,11 +46,16 @@ function heading(sightings, redraw) {
 }
 
 function storedProbes() {
-  const { id, probes } = session.case;
-  const pictures = probes.map((probe) => thumbnail(`cases/${id}/probes/${probe.id}/image`, "Picture searched with"));
+  const { probes } = session.case;
+  const pictures = probes.map(storedThumbnail);
   return (
     probes.length > 0 &&
-    html("section", { class: "panel stack" }, html("h2", {}, "Searched with"), html("div", { class: "row stored" }, pictures))
+    html(
+      "section",
+      { class: "panel stack" },
+      html("h2", {}, "Searched with"),
+      html("div", { class: "row stored" }, pictures),
+    )
   );
 }
 
@@ -79,7 +89,8 @@ function nothingYet() {
 }
 
 export function timelinePage() {
-  if (!session.case) return casePrompt("No case is open", "A timeline is built from the sightings confirmed in a case.");
+  if (!session.case)
+    return casePrompt("No case is open", "A timeline is built from the sightings confirmed in a case.");
   const page = html("div", { class: "stack" });
 
   function content() {

@@ -4,10 +4,11 @@ import { dropCrops } from "../search/model.js";
 import { button } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
 import { count, duration, list, secondsBetween, span } from "../shared/format.js";
+import { session } from "../shared/session.js";
 import { badge } from "../shared/states.js";
-import { cropThumbnail } from "../shared/thumbnail.js";
+import { cropThumbnail, storedThumbnail } from "../shared/thumbnail.js";
 import { showVisit } from "../shared/visit-dialog.js";
-import { myVerdict, review } from "../shell/cases.js";
+import { myVerdict, review, timelineSightings } from "../shell/cases.js";
 
 const SHOWN_CROPS = 3;
 const STATUSES = {
@@ -31,7 +32,8 @@ function actions(sighting, redraw) {
     redraw();
   };
   const options = (place, symbol) => ({ kind: "compact", symbol, "data-focus": `${place} ${sighting.crop_id}` });
-  if (myVerdict(sighting)) return button("Withdraw my review", give(null), { ...options("first"), kind: "compact quiet" });
+  if (myVerdict(sighting))
+    return button("Withdraw my review", give(null), { ...options("first"), kind: "compact quiet" });
   return [
     button("Confirm", give("confirmed"), options("first", "check")),
     button("Reject", give("rejected"), options("second", "cross")),
@@ -44,6 +46,14 @@ function gap(previous, sighting) {
   return seconds < 0 ? ` · overlaps ${previous.camera_id}` : ` · ${duration(seconds)} after ${previous.camera_id}`;
 }
 
+/** What to compare a sighting with: the case's first picture, or else another of its sightings. */
+function reference(sighting) {
+  const [picture] = session.case.probes;
+  if (picture) return storedThumbnail(picture);
+  const other = timelineSightings().find((one) => one !== sighting && one.status !== "disputed");
+  return other && cropThumbnail(other.crop_id, other.camera_id);
+}
+
 function row(sighting, number, previous, redraw) {
   const { camera_id: camera, crop_ids: cropIds } = sighting;
   const crops = cropIds.slice(0, SHOWN_CROPS).map((cropId) => cropThumbnail(cropId, camera));
@@ -51,7 +61,16 @@ function row(sighting, number, previous, redraw) {
     "li",
     { class: "sighting" },
     html("span", { class: `step ${sighting.status}` }, number),
-    html("button", { type: "button", class: "plain crops", "aria-label": `Enlarge sighting ${number}`, onclick: () => showVisit(sighting) }, crops),
+    html(
+      "button",
+      {
+        type: "button",
+        class: "plain crops",
+        "aria-label": `Enlarge sighting ${number}`,
+        onclick: () => showVisit(sighting, reference(sighting)),
+      },
+      crops,
+    ),
     html(
       "div",
       {},
