@@ -71,7 +71,7 @@ def evaluate(
 
         _make_folder(plots)
     settings = load_settings(model=model, device=device, long_term=long_term)
-    options = _options(option or []) | ({"mode": "long_term"} if long_term else {})
+    options = _options(["mode=long_term"] * long_term + (option or []))
     dataset, embeddings = (
         load_embeddings(path) if path.suffix == ".npz" else (load_dataset(path, settings.timezone), None)
     )
