@@ -11,6 +11,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks import commands, routes
+from benchmarks.agreement import measure_agreement
 from benchmarks.baselines import CORES, OSNET, BareNetwork, FlatScan, osnet_graph
 from benchmarks.filler import Site
 from benchmarks.gallery import write_gallery
@@ -50,6 +51,16 @@ def parse_arguments() -> argparse.Namespace:
     option("--seconds", type=float, default=4, help="the length of each round of ingest")
     option("--seed", type=int, default=0, help="chooses the probes")
     return parser.parse_args()
+
+
+def show_memory(when: str, server: Server) -> None:
+    peak = server.peak_bytes()
+    show(
+        f"resident memory {when}",
+        server.resident_bytes() / 1e6,
+        "MB",
+        f"peak {peak / 1e6:,.0f}" if peak else "",
+    )
 
 
 class Run:
@@ -101,12 +112,14 @@ class Run:
         if self.sections.intersection(SERVED):
             with serving(folder, self.arguments.device) as server:
                 self._measure_served(server, site)
+        if "agreement" in self.sections and size <= LARGEST_FLAT:
+            measure_agreement(folder, self.arguments.device, site, self.arguments.seed)
         if "long-term" in self.sections and "head" in self.bundle.graphs:
             site, folder = Site(self.sample, size, tuple(self.bundle.graphs)), self.folder / "long-term"
             write_gallery(site, self.bundle, folder)
             with serving(folder, self.arguments.device, "--long-term") as server:
                 show("resight serve --long-term, start to ready", server.ready_seconds, "s")
-                show("resident memory", server.resident_bytes() / 1e6, "MB")
+                show_memory("when ready", server)
                 server.call("POST", "/topology/fit", {})
                 Queries(server, site, self.sample, self.arguments.seed).measure_long_term()
             shutil.rmtree(folder)
@@ -114,7 +127,7 @@ class Run:
     def _measure_served(self, server: Server, site: Site) -> None:
         wanted, pipeline = self.sections, Pipeline(server, self.sample)
         show("resight serve, start to ready", server.ready_seconds, "s")
-        show("resident memory when ready", server.resident_bytes() / 1e6, "MB")
+        show_memory("when ready", server)
         if "fit" in wanted:
             routes.measure_topology_fit(server, site)
         queries = Queries(server, site, self.sample, self.arguments.seed)
@@ -128,7 +141,7 @@ class Run:
             routes.measure_routes(server, site, self.sample)
         if "commands" in wanted:
             commands.measure_commands(server, self.sample, self.osnet)
-        show("resident memory after all of that", server.resident_bytes() / 1e6, "MB")
+        show_memory("after all of that", server)
         if "backup" in wanted:
             commands.measure_backup(server)
 

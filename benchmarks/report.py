@@ -10,8 +10,8 @@ def heading(text: str) -> None:
 
 
 def show(name: str, value: float, unit: str, note: str = "") -> None:
-    digits = 0 if value >= 100 else 1 if value >= 10 else 2
-    print(f"{name:<58}{value:>10,.{digits}f} {unit:<8} {note}".rstrip(), flush=True)
+    digits = 0 if value >= 1000 else 1 if value >= 10 else 2
+    print(f"{name:<68}{value:>8,.{digits}f} {unit:<8} {note}".rstrip(), flush=True)
 
 
 def show_latency(name: str, milliseconds: list[float], flat_scan_ms: float | None = None) -> None:

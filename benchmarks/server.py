@@ -16,6 +16,8 @@ from typing import Any
 
 import psutil
 
+from resight.api.tuning import TRIM_SECONDS
+
 
 class Server:
     def __init__(self, folder: Path, device: str, *options: str) -> None:
@@ -72,7 +74,13 @@ class Server:
             raise RuntimeError(f"resight {arguments[0]} failed: {done.stderr[-500:]}")
 
     def resident_bytes(self) -> int:
+        time.sleep(TRIM_SECONDS)
         return psutil.Process(self._process.pid).memory_info().rss
+
+    def peak_bytes(self) -> int | None:
+        """The most that was ever resident, which only Linux records."""
+        status = Path(f"/proc/{self._process.pid}/status")
+        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0]) if status.exists() else None
 
     def close(self) -> None:
         self._process.terminate()

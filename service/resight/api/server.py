@@ -1,9 +1,7 @@
 """Running the application under uvicorn, in the foreground or beside other work."""
 
-import gc
 import logging
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +10,7 @@ from dataclasses import dataclass
 import uvicorn
 
 from resight.api.factory import create_app
+from resight.api.tuning import tune_process
 from resight.app import Resight, open_resight
 from resight.domain.errors import SetupError
 from resight.domain.settings import Settings
@@ -31,7 +30,7 @@ class Running:
 def serve(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests that were accepted."""
     with _listening(settings) as (server, listener, running):
-        _tune_interpreter()
+        tune_process(running.resight.context.jobs)
         logger.info("Serving on %s", running.url)
         server.run([listener])
 
@@ -47,15 +46,6 @@ def serve_in_background(settings: Settings) -> Iterator[Running]:
         finally:
             server.should_exit = True
             thread.join()
-
-
-def _tune_interpreter() -> None:
-    # A full collection would walk every imported module, and hold up all requests for tens of milliseconds.
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000)
-    # A search lets go of the GIL dozens of times, and by default can wait 5 ms for it each time.
-    sys.setswitchinterval(0.0005)
 
 
 @contextmanager

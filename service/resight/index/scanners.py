@@ -119,6 +119,8 @@ def _over_fetch(search: Callable[[int], Ids], count: int, allowed: Mask | None) 
 
 def _distinct(rows: Ids) -> Ids:
     """Drop repeats, and the -1 with which FAISS pads."""
+    if rows.ndim > 1 and len(rows) == 1:
+        return rows[rows >= 0]
     rows = np.sort(rows, axis=None)
     return rows[np.diff(rows, prepend=-1) > 0]
 

@@ -30,11 +30,17 @@ class Segment:
     """None until the segment is sealed."""
 
     @classmethod
-    def of(cls, crops: Crops) -> Self:
+    def of(cls, *parts: Crops) -> Self:
+        crops = Crops.concatenate([replace(part, vectors=part.vectors[:, :0]) for part in parts])
         keys = sort_keys(crops.cameras, crops.seconds)
         order = keys.argsort(kind="stable")
-        crops = crops[order]
-        crops = replace(crops, vectors=crops.vectors.astype(np.float16, copy=False))
+        # Each part's vectors go straight to their places, so that a merge holds no further copy of them.
+        vectors = np.empty((len(crops), parts[0].vectors.shape[1]), np.float16)
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        for part in parts:
+            vectors[places[: len(part)]], places = part.vectors, places[len(part) :]
+        crops = replace(crops[order], vectors=vectors)
         since, until = float(crops.seconds.min()), float(crops.seconds.max())
         return cls(crops, keys[order], crops.ids.argsort(), since, until, len(crops))
 

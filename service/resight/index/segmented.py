@@ -79,9 +79,9 @@ class SegmentedIndex:
             segments = self._segments
             self._cameras |= set(np.unique(crops.cameras).tolist())
             if segments and self._is_tail(segments[-1]):
-                crops = Crops.concatenate([segments[-1].survivors(), crops])
-                segments = segments[:-1]
-            self._segments = (*segments, Segment.of(crops))
+                self._segments = (*segments[:-1], Segment.of(segments[-1].survivors(), crops))
+            else:
+                self._segments = (*segments, Segment.of(crops))
             if not self._is_tail(self._segments[-1]):
                 self._changed.notify_all()
 
@@ -194,7 +194,7 @@ class SegmentedIndex:
                     self._failure = None
 
     def _rebuild(self, old: Sequence[Segment]) -> Segment:
-        segment = Segment.of(Crops.concatenate([part.survivors() for part in old]))
+        segment = Segment.of(*(part.survivors() for part in old))
         if self._should_seal(segment.size):
             return replace(segment, scanner=self._make_scanner(segment.crops.vectors))
         return segment

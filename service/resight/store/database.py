@@ -47,6 +47,8 @@ class Database:
         self.part = part
         self._journal = "WAL" if logged else "DELETE"
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.writes_ended: int | None = 0 if self.file else None
+        """Rises after every write. None on PostgreSQL, where other processes write too."""
         # One connection both writes and checkpoints, which avoids a WAL race in SQLite before 3.51.3.
         self._writer = self._engine(url, writes=True, pool_size=1, max_overflow=0)
         self._readers = self._engine(url, writes=False, pool_size=8, max_overflow=8)
@@ -85,12 +87,17 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, which sees every earlier commit and overlaps no other."""
-        with self._connect(self._writer) as connection, connection.begin():
-            if self.file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.execute(select(func.pg_advisory_xact_lock(_lock_number(self.part))))
-            yield connection
+        with self._connect(self._writer) as connection:
+            try:
+                with connection.begin():
+                    if self.file:
+                        connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    else:
+                        connection.execute(select(func.pg_advisory_xact_lock(_lock_number(self.part))))
+                    yield connection
+            finally:
+                if self.writes_ended is not None:
+                    self.writes_ended += 1
 
     @contextmanager
     def try_lock(self, name: str) -> Iterator[bool]:

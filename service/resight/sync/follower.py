@@ -75,6 +75,7 @@ class Follower:
         self._feeds: dict[int, Feed] = {}
         self._retired: list[tuple[float, Closeable]] = []
         self._view: View | None = None
+        self._writes_seen: int | None = None
 
     @property
     def view(self) -> View:
@@ -83,10 +84,14 @@ class Follower:
 
     def catch_up(self) -> View:
         """Return a view that holds every write acknowledged so far, by any replica."""
+        writes = self._database.writes_ended
+        if writes is not None and writes == self._writes_seen and self._view and not self._retired:
+            return self._view
         with self._lock, self._database.read() as connection:
             state = read_state(connection)
             if self._view is None or self._view.state != state:
                 self._view = self._advance(connection, state)
+            self._writes_seen = writes
             while self._retired and self._retired[0][0] < time.monotonic():
                 self._retired.pop(0)[1].close()
             return self._view

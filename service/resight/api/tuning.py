@@ -1,0 +1,24 @@
+"""Settings of the whole process, for one that does nothing but serve."""
+
+import ctypes
+import gc
+import platform
+import sys
+
+from resight.sync.jobs import Jobs
+
+TRIM_SECONDS = 2
+
+
+def tune_process(jobs: Jobs) -> None:
+    """Call it once everything is loaded."""
+    # A full collection would walk every imported module, and hold up all requests for tens of milliseconds.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A search lets go of the GIL dozens of times, and by default can wait 5 ms for it each time.
+    sys.setswitchinterval(0.0005)
+    if platform.libc_ver()[0] == "glibc":
+        # It keeps what a load, a merge or a fit has freed: hundreds of megabytes, over the pools of many threads.
+        trim = ctypes.CDLL(None).malloc_trim
+        jobs.every(TRIM_SECONDS, "release-memory", lambda: trim(0), exclusive=False)
