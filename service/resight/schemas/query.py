@@ -45,7 +45,7 @@ class Query(Strict):
     probes: list[Probe] = Field(min_length=1, max_length=32)
     """Views of one person."""
     model: str | None = None
-    """`model.id` from `/health`; required with embeddings."""
+    """With embeddings, `model.id` from `/health`, so that those of another model are refused."""
     top_k: int = Field(20, ge=1, le=1000)
     cameras: list[Name] | None = Field(None, max_length=1000)
     exclude_cameras: list[Name] = Field([], max_length=1000)
@@ -104,7 +104,7 @@ class Match(Reply):
     time_score: float | None = None
     """For `joint`, the natural log of the journey's likelihood ratio; 0 says nothing. For `st_reid`, its share."""
     probability: float | None = None
-    """The chance that this is the person; null until the site can be calibrated."""
+    """The chance that this is the person; null until the site is calibrated, and for a probe unlike its crops."""
     visit: Visit | None = None
 
 
@@ -114,7 +114,7 @@ class Matches(Reply):
     """The metric that was used: `visual` if the probes' cameras and times, or the topology, could not serve."""
     reranked: bool
     confident: bool | None
-    """Whether any match has a probability of a half or more."""
+    """Whether any match has a probability of a half or more. Null where there are no probabilities."""
     model: str
     topology_version: str | None
     silent_cameras: list[str]

@@ -53,7 +53,8 @@ def read_probes(
                     (one, view.model.embedder.cut(probe.image, streams, probe.box and Box(*probe.box)))
                 )
             else:
-                view.model.embedder.require_model(query.model)
+                if query.model is not None:
+                    view.model.embedder.require_model(query.model)
                 one.vectors["appearance"] = read_embedding(
                     probe.embedding or [], view.model.embedder.model.dimension
                 )
