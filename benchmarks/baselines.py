@@ -59,10 +59,10 @@ class FlatScan:
         import faiss
 
         self._set_threads = faiss.omp_set_num_threads
-        self._queries = site.unseen(15, seed=0).embeddings["appearance"]
+        self._queries = site.unseen(15, seed=0).embeddings["appearance"].astype(np.float32)
         self._index = faiss.IndexFlatIP(self._queries.shape[1])
         for block in site.blocks():
-            self._index.add(block.embeddings["appearance"])
+            self._index.add(block.embeddings["appearance"].astype(np.float32))
         self.threads = min({min(2**power, CORES) for power in range(8)}, key=self._milliseconds)
 
     def milliseconds(self) -> float:

@@ -4,7 +4,9 @@ Each person is a blend of two of the sample's people, so a large gallery is crow
 Each visit and each crop then adds a deviation that was seen in the sample.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -17,6 +19,7 @@ VISITS_EACH, CROPS_EACH = 4, 5
 CROPS_A_DAY = 1_000_000 / 30
 END = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 BLOCK = 50_000
+AHEAD = 2
 STEPS = np.array([-7, -1, 1, 7])
 """The cameras that can be walked to from each, on a ring with short cuts."""
 
@@ -30,6 +33,7 @@ class Block:
     cameras: np.ndarray
     seconds: np.ndarray
     embeddings: dict[str, np.ndarray]
+    """Float16, by stream."""
 
 
 class Site:
@@ -39,7 +43,14 @@ class Site:
         self._parts = {name: _take_apart(sample, sample.embeddings[name]) for name in streams}
 
     def blocks(self) -> Iterator[Block]:
-        return (self._block(first, shots_seed=0) for first in range(0, self.size, BLOCK))
+        """The next few are made on other threads while the caller uses one."""
+        firsts = range(0, self.size, BLOCK)
+        with ThreadPoolExecutor(AHEAD) as pool:
+            coming = deque(pool.submit(self._block, first, 0) for first in firsts[:AHEAD])
+            for first in firsts[AHEAD:]:
+                coming.append(pool.submit(self._block, first, 0))
+                yield coming.popleft().result()
+            yield from (block.result() for block in coming)
 
     def unseen(self, count: int, seed: int) -> Block:
         """Further crops of the gallery's visits, which the gallery does not hold."""
@@ -75,7 +86,7 @@ class Site:
             views = (mean + 0.8 * one + 0.6 * other).repeat(VISITS_EACH, axis=0)
             views += by_visit[looks.integers(len(by_visit), size=len(views))]
             vectors = views[visits] + by_crop[shots.integers(len(by_crop), size=count)]
-            embeddings[name] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+            embeddings[name] = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype("<f2")
         return Block(
             first + people, first + visits, cameras.ravel()[visits], seconds[order].round(3), embeddings
         )

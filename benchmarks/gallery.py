@@ -1,12 +1,14 @@
 """Writing a site straight into a new SQLite gallery, which is far quicker than sending it."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from itertools import repeat
 from pathlib import Path
 
-from sqlalchemy import Connection
+import numpy as np
 
-from benchmarks.filler import CAMERAS, Block, Site, camera_name
+from benchmarks.filler import BLOCK, CAMERAS, Site, camera_name
 from resight.domain.settings import Settings
 from resight.embedding.bundle import Bundle
 from resight.store.cameras import register_cameras
@@ -27,33 +29,39 @@ def write_gallery(site: Site, bundle: Bundle, folder: Path) -> None:
     draft = folder.with_suffix(".draft")
     for old in (folder, draft):
         shutil.rmtree(old, ignore_errors=True)
-    with open_databases(Settings(data_dir=draft, database_url=None)) as (database, _):
-        with database.write() as connection:
-            adopt_model(connection, bundle)
-            keys = register_cameras(connection, map(camera_name, range(CAMERAS)))
-            networks = read_model(connection, read_state(connection).model_key).networks
-        written = 0
-        for block in site.blocks():
+    with (
+        open_databases(Settings(data_dir=draft, database_url=None)) as (database, _),
+        database.write() as connection,
+    ):
+        adopt_model(connection, bundle)
+        keys = register_cameras(connection, map(camera_name, range(CAMERAS)))
+        networks = read_model(connection, read_state(connection).model_key).networks
+        first_id = take_numbers(connection, site.size)[0]
+    camera_keys = np.array([keys[camera_name(camera)] for camera in range(CAMERAS)])
+    with closing(sqlite3.connect(draft / "gallery.db")) as file:
+        for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-500000"):
+            file.execute(f"PRAGMA {pragma}")
+        for first, block in zip(range(0, site.size, BLOCK), site.blocks(), strict=True):
+            places = np.arange(first, first + len(block.people))
+            ids = (first_id + places).tolist()
+            micros = (block.seconds * 1e6).round().astype(int).tolist()
             # Fingerprints are spread over their whole range, as real ones are, but written in order.
-            places = range(written, written := written + len(block.people))
-            fingerprints = [((place << 128) // site.size).to_bytes(16) for place in places]
-            with database.write() as connection:
-                _insert(connection, block, fingerprints, keys, networks)
+            fingerprints = _as_blobs((places.astype("u8") * (2**64 // site.size)).repeat(2).astype(">u8"), 16)
+            columns = (
+                ids,
+                camera_keys[block.cameras].tolist(),
+                micros,
+                (block.visits + 1).tolist(),
+                fingerprints,
+            )
+            file.executemany(_INSERT_CROPS, zip(*columns, strict=True))
+            for name, embeddings in block.embeddings.items():
+                packed = _as_blobs(embeddings, 2 * embeddings.shape[1])
+                file.executemany(_INSERT_VECTORS, zip(repeat(networks[name]), ids, packed))
+        file.commit()
+        file.execute("PRAGMA journal_mode=WAL")
     draft.rename(folder)
 
 
-def _insert(
-    connection: Connection,
-    block: Block,
-    fingerprints: list[bytes],
-    keys: dict[str, int],
-    networks: dict[str, int],
-) -> None:
-    ids = take_numbers(connection, len(fingerprints))
-    cameras = [keys[camera_name(camera)] for camera in block.cameras.tolist()]
-    micros = (block.seconds * 1e6).round().astype(int).tolist()
-    crops = zip(ids, cameras, micros, (block.visits + 1).tolist(), fingerprints, strict=True)
-    connection.exec_driver_sql(_INSERT_CROPS, list(crops))
-    for name, embeddings in block.embeddings.items():
-        packed = map(bytes, embeddings.astype("<f2").view("u1"))
-        connection.exec_driver_sql(_INSERT_VECTORS, list(zip(repeat(networks[name]), ids, packed)))
+def _as_blobs(values: np.ndarray, size: int) -> list[bytes]:
+    return values.ravel().view(f"V{size}").tolist()

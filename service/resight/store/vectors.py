@@ -37,11 +37,15 @@ def insert_vectors(connection: Connection, rows: Sequence[tuple[int, int, bytes]
 
 def vectors_after(connection: Connection, network_key: int, after: int = 0) -> Iterator[Crops]:
     """Yield, in chunks and in order of id, the crops whose id is above `after`."""
-    while rows := connection.execute(_AFTER, {"network": network_key, "after": after}).all():
-        yield _as_crops(rows)
-        if len(rows) < CHUNK:
+    while True:
+        result = connection.execute(_AFTER, {"network": network_key, "after": after})
+        # A whole chunk of row objects would outlive several collections, which took longer than reading them.
+        if not (parts := [_as_crops(rows) for rows in result.partitions(256)]):
             return
-        after = rows[-1][0]
+        yield (chunk := Crops.concatenate(parts))
+        if len(chunk) < CHUNK:
+            return
+        after = int(chunk.ids[-1])
 
 
 def vectors_of(connection: Connection, network_key: int, ids: Sequence[int]) -> Iterator[Crops]:
