@@ -7,7 +7,7 @@ POST /query with its defaults. The file is in the layout that `resight evaluate`
 import argparse
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,7 +65,7 @@ def load(path: Path) -> tuple[Split, Split]:
 class Gallery:
     """A running service. Only `scored` can hold right answers; `others` are further crops of strangers."""
 
-    def __init__(self, service: Resight, scored: Split, others: Iterator[Split]) -> None:
+    def __init__(self, service: Resight, scored: Split, others: Iterable[Split]) -> None:
         self._service, self._scored = service, scored
         self._model = service.context.follower.view.model.embedder.model.id
         self._ids = np.array(self._add(scored), np.int64)
@@ -125,7 +125,7 @@ class Gallery:
 
 
 @contextmanager
-def gallery_of(scored: Split, others: Iterator[Split] = iter(())) -> Iterator[Gallery]:
+def gallery_of(scored: Split, others: Iterable[Split] = ()) -> Iterator[Gallery]:
     with tempfile.TemporaryDirectory() as folder:
         model = f"external-{scored.vectors.shape[1]}"
         settings = Settings.model_construct(data_dir=Path(folder), model=model, device="cpu", refit_seconds=0)
@@ -220,24 +220,21 @@ class Checks:
         removed = np.random.default_rng(0).permutation(people)[::2]
         with gallery_of(self.gallery[~np.isin(self.gallery.people, removed)]) as gallery:
             for name, queries in {"as they are": self.queries, **self._other_probes}.items():
-                replies = [
-                    gallery.ask(queries, row, exclude_cameras=[str(camera)])
-                    for row, camera in enumerate(queries.cameras)
-                ]
-                judged = np.array([reply.confident is not None for reply in replies])
-                replies, people = (
-                    [reply for reply in replies if reply.confident is not None],
-                    queries.people[judged],
-                )
-                confident, absent = np.array([reply.confident for reply in replies]), np.isin(people, removed)
-                stated = np.array([[match.probability for match in reply.matches] for reply in replies])
-                right = np.array([gallery.people_of(reply) for reply in replies]) == people[:, None]
+                asked = enumerate(queries.cameras.tolist())
+                replies = [gallery.ask(queries, row, exclude_cameras=[camera]) for row, camera in asked]
+                answers = np.array([str(reply.confident) for reply in replies])
+                absent = np.isin(queries.people, removed)
+                for kind, given in (("absent", answers[absent]), ("present", answers[~absent])):
+                    shares = (
+                        f"{each} {100 * (given == each).mean():5.1f}%" for each in ("True", "False", "None")
+                    )
+                    print(f"probes {name}, {kind}: confident is {', '.join(shares)}")
+                judged = np.flatnonzero(answers != "None")
+                stated = np.array([[match.probability for match in replies[row].matches] for row in judged])
+                right = np.array([gallery.people_of(replies[row]) == queries.people[row] for row in judged])
+                first, all_20 = calibration_error(stated[:, 0], right[:, 0]), calibration_error(stated, right)
                 print(
-                    f"probes {name}: confident is right for {100 * (~confident[absent]).mean():.1f}% of the absent and "
-                    f"{100 * confident[~absent].mean():.1f}% of the present, and null for {100 * (~judged).mean():.1f}%; "
-                    f"calibration error {calibration_error(stated[:, 0], right[:, 0]):.1f} points for the first match, "
-                    f"{calibration_error(stated, right):.1f} for the first 20",
-                    flush=True,
+                    f"probes {name}: calibration error {first:.1f} for the first match, {all_20:.1f} for all 20"
                 )
 
     def _changed(self, name: str, beside: Scores, change) -> None:

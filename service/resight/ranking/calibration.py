@@ -11,12 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.ranking.arrays import Floats, evenly, sigmoid, softmax
+from resight.ranking.joint import Timing
 from resight.ranking.scale import Scale
 from resight.ranking.travel_times import LOWEST_SCORE, to_scores
 
-_MOST_PAIRS = 20_000
+_MOST_PAIRS = 12_000
 _MOST_PROBES = 2000
-_STEP_FACTORS = 2.0 ** np.linspace(-1, 1, 5)
+_STEP_FACTORS = 2.0 ** np.linspace(-1, 1.5, 11)
+_COMPETITION = 0.3
+_CLOSE_BEHIND = 4.0
+_UNUSUAL_JOURNEY = 2.0
+"""The log odds against a person who is there only at unlikely times."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,20 +110,21 @@ class Calibration:
     def of_verdicts(cls, verdicts: Verdicts, scale: Scale) -> Self:
         return cls(Odds.fit(np.empty(0), np.empty(0), scale, verdicts))
 
-    def probabilities(
-        self, cosines: Floats, times: Floats, trust: Floats, elsewhere: NDArray[np.bool_]
-    ) -> Floats:
+    def probabilities(self, cosines: Floats, timing: Timing, elsewhere: NDArray[np.bool_]) -> Floats:
         """Return the chance that each candidate is the person.
 
-        Somebody who was there usually leaves a strong match, so a weak best match lowers all the others. The
-        probe's own camera is judged apart: finding the probe's own visit says nothing about the other cameras.
+        Somebody who was there usually leaves a strong match, so a weak best match lowers all the others; and
+        one that trails a strong match is likelier to be a look-alike. The probe's own camera is judged apart,
+        because finding the probe's own visit says nothing about the other cameras.
         """
-        logits = self.odds.of(cosines) + trust * times + (1 - trust) * self.untimed
-        margins = logits - trust * self.presence - (1 - trust) * self.untimed_presence
+        trust = timing.trust * timing.known
+        logits = self.odds.of(cosines) + trust * timing.scores + (1 - trust) * self.untimed
+        untimed_presence = self.untimed_presence + _UNUSUAL_JOURNEY * timing.known
+        margins = logits - trust * self.presence - (1 - trust) * untimed_presence
         best = np.where(
             elsewhere, margins.max(where=elsewhere, initial=-np.inf), margins.max(initial=-np.inf)
         )
-        return sigmoid(logits) * sigmoid(best)
+        return sigmoid(logits - _COMPETITION * np.maximum(best - margins - _CLOSE_BEHIND, 0)) * sigmoid(best)
 
 
 def _presence(logits: Floats, matches: NDArray[np.bool_]) -> float:

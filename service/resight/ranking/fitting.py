@@ -1,13 +1,13 @@
 """One fit: the gallery, labels, declared travel times and reviewed cases, made into a Site."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.columns import CameraKeys, Crops, Ids, Seconds
-from resight.ranking.arrays import Floats
+from resight.ranking.arrays import Floats, evenly
 from resight.ranking.calibration import Calibration, Verdicts
 from resight.ranking.evidence import Evidence, Source
 from resight.ranking.neighbours import Neighbours
@@ -16,6 +16,7 @@ from resight.ranking.scale import Scale
 from resight.ranking.self_supervision import learn
 from resight.ranking.site import Site
 from resight.ranking.travel_times import TravelTimes
+from resight.ranking.typicality import REFERENCE_CROPS
 
 _FEWEST_TRANSITS_TO_CALIBRATE = 15
 _FEWEST_VERDICTS = 20
@@ -69,11 +70,13 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
     """
     knowledge = knowledge or Knowledge()
     scale, neighbours, largest = Scale(), list[Neighbours](), 1
+    ids = [np.empty(0, np.int64)]
     for stretch in stretches:
         crops = stretch[knowledge.still_holds(stretch.cameras, stretch.seconds)]
         if len(crops):
             scale = scale if neighbours else Scale.measure(crops)
             neighbours.append(Neighbours.find(crops, scale))
+            ids.append(crops.ids)
             largest = max(largest, len(crops))
     lesson = learn(neighbours, scale)
 
@@ -104,7 +107,11 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
         )
     elif verdicts:
         calibration = Calibration.of_verdicts(verdicts, scale)
-    return Site(scale, travel, calibration, published)
+    if calibration:
+        # Where appearance is a weak guide, as on cameras unlike the network's training set, time counts for more.
+        scale = replace(scale, step=calibration.odds.step)
+    sampled = np.concatenate(ids)
+    return Site(scale, travel, calibration, published, sampled[evenly(len(sampled), REFERENCE_CROPS)])
 
 
 def _current(sightings: Sightings | None, knowledge: Knowledge) -> Sightings | None:

@@ -1,17 +1,30 @@
 """The time half of the joint metric, and how far one query should rely on it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.columns import Crops
-from resight.ranking.arrays import Floats, softmax
+from resight.ranking.arrays import Floats, Rows, softmax
 from resight.ranking.probes import Origin
 from resight.ranking.travel_times import TravelTimes
 
 _SHARPNESS = 1.5
 _EVEN_AGREEMENT = 1.3
+_FIRST_PAGE = 20
+_LOOK_ALIKES = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """What time says about each candidate of one query."""
+
+    scores: Floats
+    known: NDArray[np.bool_]
+    """Whether the travel times describe the candidate's camera."""
+    trust: float
 
 
 def time_scores(
@@ -40,3 +53,15 @@ def trust_in_time(looks: Floats, times: Floats, elsewhere: NDArray[np.bool_]) ->
         elsewhere = ~elsewhere
     agreement: float = float(softmax(_SHARPNESS * looks[elsewhere]) @ np.exp(times[elsewhere])) ** _SHARPNESS
     return agreement / (agreement + _EVEN_AGREEMENT)
+
+
+def keep_look_alikes_in_sight(cosines: Floats, elsewhere: NDArray[np.bool_]) -> Rows:
+    """Reorder a ranking so that the closest few look-alikes in other cameras are on its first page.
+
+    Whatever time says, the thief who ran or hid is then seen. Those that have to move join the end of the page.
+    """
+    others = np.flatnonzero(elsewhere)
+    wanted = np.zeros(len(cosines), np.bool_)
+    wanted[others[np.argsort(-cosines[others], kind="stable")[:_LOOK_ALIKES]]] = True
+    wanted[np.flatnonzero(~wanted)[: _FIRST_PAGE - wanted.sum()]] = True
+    return np.argsort(~wanted, kind="stable")

@@ -59,6 +59,13 @@ class Neighbours:
             Evidence.of_pairs(Source.GALLERY, visits, pairs, nothing, nothing, traffic),
         )
 
+    def stays(self) -> Evidence:
+        """Pair each visit with itself, which shows how long people stay before each camera."""
+        each, ones = np.arange(len(self.others)), np.ones(len(self.others))
+        return Evidence.of_pairs(
+            Source.GALLERY, self.visits, (each, each), ones, 0 * ones, self.pairs.traffic
+        )
+
     def weights(self, beliefs: Floats) -> Floats:
         """Turn [n, k] chances of a match into weights under which a person counts about once on each route."""
         beliefs = np.where(self.mutual & (beliefs > 0.02), beliefs, 0)

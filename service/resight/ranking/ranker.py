@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import Crops, Window
 from resight.ranking.arrays import Floats, Rows
-from resight.ranking.joint import time_scores, trust_in_time
+from resight.ranking.joint import Timing, keep_look_alikes_in_sight, time_scores, trust_in_time
 from resight.ranking.probes import Origin, Probes
-from resight.ranking.published import joint_score
+from resight.ranking.published import PublishedTopology, joint_score
 from resight.ranking.reranking import CANDIDATES, rerank
 from resight.ranking.site import Site
 from resight.schemas.query import Metric
@@ -61,38 +61,47 @@ class Ranker:
         """`similarities` replace the cosines with the probes, and must be on their scale. Ties go to the lower id."""
         cosines = self._probes.similarities(shortlist.vectors) if similarities is None else similarities
         if self._published:
-            shares = [
-                self._published.probability(at.camera, at.seconds, shortlist.cameras, shortlist.seconds)
-                for at in self._probes.origins
-            ]
-            times = np.mean(shares, axis=0)
-            scores = joint_score(cosines, times)
-            rows = np.lexsort((shortlist.ids, -scores))
-            return Ranking(rows, scores[rows], times[rows], None)
-
-        step = self._site.scale.step
+            return self._as_published(self._published, shortlist, cosines)
         elsewhere = np.ones(len(shortlist), np.bool_)
         for origin in self._probes.origins:
             elsewhere &= shortlist.cameras != origin.camera
-        times, trust = np.zeros(len(shortlist), np.float32), np.zeros(len(shortlist), np.float32)
-        confidence = 0.0
-        if self._travel and self._origins and len(shortlist):
-            times = time_scores(self._travel, self._origins, shortlist, self._short_gap_seconds)
-            confidence = trust_in_time(cosines / step, times, elsewhere)
-            trust = confidence * (self._travel.slots(shortlist.cameras, shortlist.seconds) >= 0)
-        scores = cosines + step * confidence * times
+        timing = self._timing(shortlist, cosines, elsewhere)
+        scores = cosines + self._site.scale.step * timing.trust * timing.scores
         rows = np.lexsort((shortlist.ids, -scores))
         scores = scores[rows]
-
+        if self.reranks and len(rows) > 2:
+            # Candidates change places while the scores and probabilities stay, so both keep their meaning.
+            best = rows[:CANDIDATES]
+            again = self._rerank(
+                shortlist[best], cosines[best], timing.scores[best], elsewhere[best], timing.trust
+            )
+            rows[:CANDIDATES] = best[np.argsort(-again, kind="stable")]
+        places = np.arange(len(rows))
+        if self._origins or self.reranks:
+            places = keep_look_alikes_in_sight(cosines[rows], elsewhere[rows])
         probabilities = None
         if calibration := self._site.calibration:
-            probabilities = -np.sort(-calibration.probabilities(cosines, times, trust, elsewhere))
-        if self.reranks and len(rows) > 2:
-            # The candidates change places while the scores stay, so they keep their scale and their calibration.
-            best = rows[:CANDIDATES]
-            again = self._rerank(shortlist[best], cosines[best], times[best], elsewhere[best], confidence)
-            rows[:CANDIDATES] = best[np.argsort(-again, kind="stable")]
-        return Ranking(rows, scores, times[rows] if self._origins else None, probabilities)
+            probabilities = np.sort(calibration.probabilities(cosines, timing, elsewhere))[::-1][places]
+        return Ranking(
+            rows[places], scores, timing.scores[rows[places]] if self._origins else None, probabilities
+        )
+
+    def _as_published(self, topology: PublishedTopology, crops: Crops, cosines: Floats) -> Ranking:
+        origins = self._probes.origins
+        shares = np.mean(
+            [topology.probability(at.camera, at.seconds, crops.cameras, crops.seconds) for at in origins],
+            axis=0,
+        )
+        scores = joint_score(cosines, shares)
+        rows = np.lexsort((crops.ids, -scores))
+        return Ranking(rows, scores[rows], shares[rows], None)
+
+    def _timing(self, crops: Crops, cosines: Floats, elsewhere: NDArray[np.bool_]) -> Timing:
+        if not (self._travel and self._origins and len(crops)):
+            return Timing(np.zeros(len(crops), np.float32), np.zeros(len(crops), np.bool_), 0)
+        scores = time_scores(self._travel, self._origins, crops, self._short_gap_seconds)
+        known = self._travel.slots(crops.cameras, crops.seconds) >= 0
+        return Timing(scores, known, trust_in_time(cosines / self._site.scale.step, scores, elsewhere))
 
     def _rerank(
         self, crops: Crops, cosines: Floats, times: Floats, elsewhere: NDArray[np.bool_], trust: float
@@ -103,7 +112,7 @@ class Ranker:
         if self._travel and self._origins:
             between = self._travel.between(crops.cameras, crops.seconds)
         same_camera = _bordered(crops.cameras[:, None] == crops.cameras, ~elsewhere, True)
-        return rerank(looks, _bordered(between, times, between[0, 0]), same_camera, trust)
+        return rerank(looks, _bordered(between, times, between.diagonal().max()), same_camera, trust)
 
 
 def _bordered(inner: NDArray[Any], edge: NDArray[Any], corner: float) -> NDArray[Any]:

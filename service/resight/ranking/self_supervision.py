@@ -12,7 +12,8 @@ from resight.ranking.neighbours import Neighbours
 from resight.ranking.ratios import Ratios
 from resight.ranking.scale import Scale
 
-_ROUNDS = 2
+_MOST_ROUNDS = 6
+_SETTLED_STEPS = 0.2
 _FEWEST_TRANSITS = 8
 _LEAST_GAIN = 0.3
 """The mean log ratio that transits must get from curves that never saw them, or time is only noise here."""
@@ -40,7 +41,8 @@ def learn(stretches: Sequence[Neighbours], scale: Scale) -> Lesson | None:
     cosines = np.concatenate([stretch.cosines for stretch in stretches])
     evidence = [_weighted(stretch, _first_beliefs(stretch, scale)) for stretch in stretches]
     halves = [_halves(stretch) for stretch in stretches]
-    for _ in range(_ROUNDS):
+    even = np.inf
+    for _ in range(_MOST_ROUNDS):
         weights = np.concatenate([part.weights for part in evidence])[crossing]
         if weights.sum() < _FEWEST_TRANSITS:
             return None
@@ -56,6 +58,10 @@ def learn(stretches: Sequence[Neighbours], scale: Scale) -> Lesson | None:
             )
             for stretch, ratio in zip(stretches, held_out, strict=True)
         ]
+        if abs(odds.even - even) < _SETTLED_STEPS * scale.step:
+            break
+        even = odds.even
+    evidence += [stretch.stays() for stretch in stretches]
     return Lesson(evidence, cosines, ratios.reshape(cosines.shape), float(weights.sum()))
 
 

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from resight.domain.columns import Ids
 from resight.ranking.calibration import Calibration, Odds
 from resight.ranking.published import PublishedTopology
 from resight.ranking.scale import Scale
 from resight.ranking.travel_times import TravelTimes
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the bins or the fields change. A fit in another format is not read, but made again."""
 
 
@@ -24,6 +25,8 @@ class Site:
     travel: TravelTimes | None = None
     calibration: Calibration | None = None
     published: PublishedTopology | None = None
+    reference_ids: Ids = field(default_factory=lambda: np.empty(0, np.int64))
+    """Crops that show what is typical here."""
 
     def for_another_network(self) -> Self:
         """Travel times belong to the site; what a cosine means belongs to the network."""
@@ -31,7 +34,7 @@ class Site:
 
     def to_bytes(self) -> bytes:
         numbers = {"scale": asdict(self.scale), "calibration": self.calibration and asdict(self.calibration)}
-        arrays: dict[str, Any] = {"numbers": json.dumps(numbers)}
+        arrays: dict[str, Any] = {"numbers": json.dumps(numbers), "reference_ids": self.reference_ids}
         for name, part in (("travel", self.travel), ("published", self.published)):
             if part:
                 arrays |= {
@@ -54,4 +57,5 @@ class Site:
             TravelTimes(**travel) if travel else None,
             Calibration(**{**calibration, "odds": Odds(**calibration["odds"])}) if calibration else None,
             PublishedTopology(**published) if published else None,
+            arrays["reference_ids"],
         )

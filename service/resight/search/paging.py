@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -18,12 +19,16 @@ _VISITS_AT_ONCE = 24
 VisitFinder = Callable[[Crops], list[Crops]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Page:
     shortlist: Shortlist
     places: list[int]
     """Positions in the ranking."""
     visits: list[Crops] | None = None
+
+    @cached_property
+    def crops(self) -> Crops:
+        return self.shortlist.crops[self.shortlist.ranking.rows[self.places]]
 
 
 def fill_page(shortlister: Shortlister, query: Query, find_visits: VisitFinder) -> Page:

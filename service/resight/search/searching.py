@@ -2,24 +2,19 @@
 
 import uuid
 from collections.abc import Mapping
-from datetime import datetime
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from resight.access.context import Context
 from resight.domain.callers import Caller
-from resight.domain.columns import Crops, Filter, Ids
+from resight.domain.columns import Filter
 from resight.domain.errors import Detail
-from resight.domain.times import from_micros
-from resight.ranking.probes import Probes
 from resight.ranking.ranker import Ranker
 from resight.schemas.fields import invalid, read_range
 from resight.schemas.query import Matches, Query
 from resight.search.long_term import ByStreams, long_term_ranker, streams_for
-from resight.search.paging import Page, fill_page
-from resight.search.probes import combine, own_crops, read_probes
+from resight.search.matches import columns_of, rows_of
+from resight.search.paging import fill_page
+from resight.search.probes import Seen, combine, own_crops, read_probes
 from resight.search.shortlist import ByAppearance, Shortlister
 from resight.search.silence import silent_cameras
 from resight.search.whole_visits import whole_visits
@@ -36,47 +31,8 @@ class Searching:
         context.require_case(query.case)
         view = context.follower.catch_up()
         where = self._filter(caller, view, query)
-        streams = streams_for(view, query)
-        seen = read_probes(context, caller, view, query, streams)
-        probes, own, site = combine(seen), own_crops(seen), view.topology.site
-        index = view.indexes["appearance"]
-        fused = ByStreams(context.database, view.indexes, seen, query.fusion) if len(streams) > 1 else None
-        comparison = fused or ByAppearance(index, probes)
-        ranker = (
-            long_term_ranker(site, probes, query)
-            if fused
-            else Ranker(site, probes, query.metric, reranking=query.rerank)
-        )
-        if query.min_probability is not None and not ranker.gives_probabilities:
-            raise invalid([Detail(None, "min_probability", _NO_PROBABILITIES)])
-
-        page = fill_page(
-            Shortlister(comparison, ranker, where, own), query, partial(whole_visits, index, site.scale)
-        )
-        ranking = page.shortlist.ranking
-        shown = page.shortlist.crops[ranking.rows[page.places]]
-        with context.database.read() as connection:
-            external_ids = external_ids_of(connection, shown.ids.tolist())
-            silent = silent_cameras(connection, probes.origins, where)
-        names = view.camera_names
-        if not names.keys() >= {*shown.cameras.tolist(), *silent}:
-            # Indexes are shared with later views, so they can hold a camera that this one has not met.
-            names = context.follower.catch_up().camera_names
-        probabilities = ranking.probabilities
-        reply = Matches.model_validate(
-            {
-                "query_id": uuid.uuid4().hex,
-                "metric": ranker.metric,
-                "reranked": ranker.reranks,
-                "confident": None
-                if probabilities is None
-                else bool((probabilities[page.places] >= 0.5).any()),
-                "model": view.model.embedder.model.id,
-                "topology_version": view.topology.version,
-                "silent_cameras": sorted(names[key] for key in silent),
-                "matches": _matches(page, shown, probes, own, names, external_ids, fused),
-            }
-        )
+        seen = read_probes(context, caller, view, query, streams_for(view, query))
+        reply = self._answer(view, query, seen, where)
         context.audit.record(
             caller,
             "search",
@@ -87,6 +43,48 @@ class Searching:
             crop_ids=[match.crop_id for match in reply.matches],
         )
         return reply
+
+    def _answer(self, view: View, query: Query, seen: list[Seen], where: Filter) -> Matches:
+        probes, own, site, index = (
+            combine(seen),
+            own_crops(seen),
+            view.topology.site,
+            view.indexes["appearance"],
+        )
+        fused, ranker = None, Ranker(site, probes, query.metric, reranking=query.rerank)
+        if query.mode == "long_term":
+            fused = ByStreams(self._context.database, view.indexes, seen, query.fusion)
+            ranker = long_term_ranker(site, probes, query)
+        if query.min_probability is not None and not ranker.gives_probabilities:
+            raise invalid([Detail(None, "min_probability", _NO_PROBABILITIES)])
+        shortlister = Shortlister(fused or ByAppearance(index, probes), ranker, where, own)
+        page = fill_page(shortlister, query, partial(whole_visits, index, site.scale))
+
+        with self._context.database.read() as connection:
+            external_ids = external_ids_of(connection, page.crops.ids.tolist())
+            silent = silent_cameras(connection, probes.origins, where)
+        names = self._camera_names(view, {*page.crops.cameras.tolist(), *silent})
+        columns = columns_of(page, probes, own, names)
+        if fused:
+            columns["stream_scores"] = fused.stream_scores(page.crops)
+        confident = None if "probability" not in columns else max(columns["probability"], default=0) >= 0.5
+        if confident is False and not view.topology.is_typical(probes.vectors, index):
+            confident = None
+            del columns["probability"]
+        return Matches(
+            query_id=uuid.uuid4().hex,
+            metric=ranker.metric,
+            reranked=ranker.reranks,
+            confident=confident,
+            model=view.model.embedder.model.id,
+            topology_version=view.topology.version,
+            silent_cameras=sorted(names[key] for key in silent),
+            matches=rows_of(page.crops.ids, columns, external_ids),
+        )
+
+    def _camera_names(self, view: View, keys: set[int]) -> Mapping[int, str]:
+        """Indexes are shared with later views, so they can hold a camera that this one has not met."""
+        return (view if view.camera_names.keys() >= keys else self._context.follower.catch_up()).camera_names
 
     def _filter(self, caller: Caller, view: View, query: Query) -> Filter:
         cameras = caller.narrow(query.cameras)
@@ -103,53 +101,3 @@ _NO_PROBABILITIES = (
     "This search has no probabilities. They need mode=appearance, the joint or visual metric, and a gallery in which "
     "enough people have walked between cameras; GET /topology says when it is calibrated. Leave min_probability out."
 )
-
-
-def _matches(
-    page: Page,
-    shown: Crops,
-    probes: Probes,
-    own: Ids,
-    names: Mapping[int, str],
-    external_ids: Mapping[int, str | None],
-    fused: ByStreams | None,
-) -> list[dict[str, Any]]:
-    """A crop that was erased during the search has no entry in `external_ids`, and is left out."""
-    ranking, nothing = page.shortlist.ranking, [None] * len(shown)
-    cosines = np.clip((shown.vectors @ probes.vectors.T).max(axis=1), -1, 1)
-    columns: dict[str, list[Any]] = {
-        "camera_id": [names[key] for key in shown.cameras.tolist()],
-        "timestamp": _times(shown),
-        "visual_score": cosines.tolist(),
-        "stream_scores": fused.stream_scores(shown) if fused else nothing,
-        "score": ranking.scores[page.places].tolist(),
-        "time_score": nothing if ranking.time_scores is None else ranking.time_scores[page.places].tolist(),
-        "probability": nothing
-        if ranking.probabilities is None
-        else ranking.probabilities[page.places].tolist(),
-        "visit": nothing if page.visits is None else [_visit(visit, own) for visit in page.visits],
-    }
-    rows = [row for row in zip(shown.ids.tolist(), *columns.values(), strict=True) if row[0] in external_ids]
-    return [
-        dict(
-            zip(columns, values, strict=True),
-            rank=rank,
-            crop_id=str(crop_id),
-            external_id=external_ids[crop_id],
-        )
-        for rank, (crop_id, *values) in enumerate(rows, 1)
-    ]
-
-
-def _visit(crops: Crops, own: Ids) -> dict[str, Any]:
-    first, last = _times(crops[np.array([0, -1])])
-    left_out = set(own.tolist())
-    return {
-        "first_seen": first,
-        "last_seen": last,
-        "crop_ids": [str(i) for i in crops.ids.tolist() if i not in left_out],
-    }
-
-
-def _times(crops: Crops) -> list[datetime]:
-    return [from_micros(micros) for micros in np.rint(crops.seconds * 1e6).astype(np.int64).tolist()]

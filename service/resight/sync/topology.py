@@ -1,10 +1,13 @@
 """The fitted topology as one process holds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
+from resight.domain.columns import Vectors
+from resight.index.protocol import Index
 from resight.ranking.site import FORMAT, Site
+from resight.ranking.typicality import Typicality
 from resight.store.clocks import Correction, read_corrections
 from resight.store.topology import Basis, read_fit
 
@@ -16,6 +19,13 @@ class Fitted:
     version: str | None = None
     fitted_us: int | None = None
     basis: Basis | None = None
+    _typicality: list[Typicality | None] = field(default_factory=list)
+
+    def is_typical(self, probes: Vectors, index: Index) -> bool:
+        """Whether the calibration holds for these probes. The first call takes a moment."""
+        if not self._typicality:
+            self._typicality.append(Typicality.measure(index.get(self.site.reference_ids), self.site.scale))
+        return (typicality := self._typicality[0]) is None or typicality.covers(probes)
 
 
 def load_topology(connection: Connection, version: int, network_key: int) -> Fitted:
