@@ -66,13 +66,7 @@ class Segment:
 
     def search(self, queries: Vectors, limit: int, bounds: Bounds | None) -> tuple[Vectors, Ids]:
         """Return the exact cosines and the rows, both [q, at most limit], of each query's nearest crops."""
-        rows = self._candidates(queries, limit, bounds)
-        if rows is None:
-            return nearest(self.crops.vectors, queries, limit)
-        if not len(rows):
-            return np.empty((len(queries), 0), np.float32), np.empty((len(queries), 0), np.int64)
-        scores, best = nearest(self.crops.vectors.take(rows, axis=0), queries, limit)
-        return scores, rows[best]
+        return nearest(self.crops.vectors, queries, limit, self._candidates(queries, limit, bounds))
 
     def _candidates(self, queries: Vectors, limit: int, bounds: Bounds | None) -> Ids | None:
         """Return the rows to score exactly, or None for all."""

@@ -37,6 +37,10 @@ class Sizes:
     """A gallery of up to this size is never sealed, so its results are exact."""
 
 
+SIZES = {"cpu": Sizes(), "cuda": Sizes(sealed=16_384, segment=1_080_000)}
+"""A call to the GPU costs more than one to the CPU, and scans far more in its time."""
+
+
 def select_nearest(crops: Crops, queries: Vectors, *, limit: int, where: Filter) -> Crops:
     """Search a handful of crops exactly, as an index of them would."""
     if not len(crops):
@@ -54,7 +58,7 @@ class SegmentedIndex:
         self, dimension: int, device: Literal["cpu", "cuda"] = "cpu", sizes: Sizes | None = None
     ) -> None:
         self._dimension = dimension
-        self._sizes = sizes or Sizes()
+        self._sizes = sizes or SIZES[device]
         self._make_scanner = GpuScanners() if device == "cuda" else FastScan
         self._threads = GPU_LANES if device == "cuda" else os.cpu_count() or 1
         self._segments_a_thread = 1 if device == "cuda" else SEGMENTS_A_THREAD
