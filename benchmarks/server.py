@@ -24,6 +24,7 @@ class Server:
         self.folder = folder
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self._port}"
         admin_key = secrets.token_hex(16)
         self._environment = {
             name: value for name, value in os.environ.items() if not name.startswith("RESIGHT_")

@@ -3,7 +3,7 @@
 import { chart, scale } from "../shared/chart.js";
 import { table } from "../shared/controls.js";
 import { html, svg } from "../shared/dom.js";
-import { duration, number } from "../shared/format.js";
+import { cameraName, duration, number } from "../shared/format.js";
 
 export const SOURCES = { gallery: "the gallery", labels: "labels", declared: "declared times", cases: "cases" };
 
@@ -43,7 +43,7 @@ function plot(ways, seconds) {
 }
 
 const row = (way, index) => [
-  [html("span", { class: `swatch way-${index}` }), `${way.from_camera} → ${way.to_camera}`],
+  [html("span", { class: `swatch way-${index}` }), `${cameraName(way.from_camera)} → ${cameraName(way.to_camera)}`],
   duration(way.typical_seconds),
   number(way.samples),
   SOURCES[way.source],

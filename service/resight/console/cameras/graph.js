@@ -2,11 +2,12 @@
 
 import { chart, scale, shorten } from "../shared/chart.js";
 import { svg } from "../shared/dom.js";
-import { count, duration } from "../shared/format.js";
+import { cameraName, count, duration } from "../shared/format.js";
 import { layOut } from "./layout.js";
 
 const MARGIN = { x: 64, y: 34 };
 const MOST_LABELLED = 16;
+const SHORTEST_LABELLED = 80;
 // A journey that is about as quick by way of a third camera is drawn as those two.
 const DETOUR = 1.25;
 
@@ -41,10 +42,10 @@ function spread(points, axis, length) {
 export function graph(cameras, pairs, choose) {
   const drawn = direct(cameras, pairs);
   const ends = (pair) => pair.cameras.map((camera) => cameras.indexOf(camera));
-  // The root keeps one long walk from squeezing all the short ones together.
+  // The logarithm keeps one long walk from squeezing all the short ones together.
   const points = layOut(
     cameras.length,
-    drawn.map((pair) => [...ends(pair), Math.sqrt(pair.seconds + 30)]),
+    drawn.map((pair) => [...ends(pair), Math.log(pair.seconds + 10)]),
   );
   const height = Math.max(300, 100 * Math.sqrt(cameras.length));
   const shapes = new Map();
@@ -64,16 +65,26 @@ export function graph(cameras, pairs, choose) {
       const line = { x1: from.x, y1: from.y, x2: to.x, y2: to.y };
       const middle = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 + 4 };
       const parts = [
-        svg("title", {}, `${pair.cameras.join(" ↔ ")}: ${duration(pair.seconds)}, ${count(pair.samples, "transit")}`),
+        svg(
+          "title",
+          {},
+          `${pair.cameras.map(cameraName).join(" ↔ ")}: ${duration(pair.seconds)}, ${count(pair.samples, "transit")}`,
+        ),
         svg("line", { ...line, class: "reach" }),
         svg("line", { ...line, "stroke-width": 1.5 + 3 * Math.sqrt(pair.samples / (pairs[0].samples || 1)) }),
-        drawn.length <= MOST_LABELLED && svg("text", middle, duration(pair.seconds)),
+        drawn.length <= MOST_LABELLED &&
+          Math.hypot(to.x - from.x, to.y - from.y) > SHORTEST_LABELLED &&
+          svg("text", middle, duration(pair.seconds)),
       ];
       shapes.set(pair, svg("g", { class: "edge", onclick: () => choose(pair) }, parts));
     }
     cameras.forEach((camera, index) => {
       const { x, y } = placed[index];
-      const label = svg("text", { class: "name", x, y: y < height / 2 ? y - 15 : y + 24 }, shorten(camera, 18));
+      const label = svg(
+        "text",
+        { class: "name", x, y: y < height / 2 ? y - 15 : y + 24 },
+        shorten(cameraName(camera), 18),
+      );
       shapes.set(
         camera,
         svg("g", { class: "node" }, svg("title", {}, camera), svg("circle", { cx: x, cy: y, r: 8 }), label),

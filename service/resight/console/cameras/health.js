@@ -1,7 +1,7 @@
 // Whether each camera is sending crops, and how late they arrive.
 
 import { table } from "../shared/controls.js";
-import { duration, number, secondsBetween, timeElement } from "../shared/format.js";
+import { cameraName, duration, number, secondsBetween, timeElement } from "../shared/format.js";
 import { badge, empty } from "../shared/states.js";
 
 const COLUMNS = [
@@ -28,7 +28,7 @@ function state(camera) {
 }
 
 const row = (camera) => [
-  camera.camera_id,
+  cameraName(camera.camera_id),
   state(camera),
   camera.last_capture ? timeElement(camera.last_capture) : "–",
   camera.last_capture ? `${delay(camera) <= -1 ? "−" : ""}${duration(delay(camera))}` : "–",

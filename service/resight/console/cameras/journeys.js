@@ -3,7 +3,7 @@
 import { post } from "../shared/api.js";
 import { button, select } from "../shared/controls.js";
 import { fill, html } from "../shared/dom.js";
-import { list, moment } from "../shared/format.js";
+import { cameraName, list, moment } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { empty } from "../shared/states.js";
 import { SOURCES, curves } from "./curves.js";
@@ -36,7 +36,7 @@ export function journeys(topology, cameras, reload) {
   const pairs = pairsOf(topology.routes);
   if (!pairs.length) return nothingLearnt(reload);
   const detail = html("div", { class: "stack" });
-  const choices = pairs.map((pair, index) => [String(index), pair.cameras.join(" ↔ ")]);
+  const choices = pairs.map((pair, index) => [String(index), pair.cameras.map(cameraName).join(" ↔ ")]);
   const chooser = select(choices, { "aria-label": "Camera pair", onchange: () => choose(pairs[chooser.value]) });
   const ids = new Set([...cameras.map(({ camera_id }) => camera_id), ...pairs.flatMap((pair) => pair.cameras)]);
   const drawing = graph([...ids], pairs, choose);

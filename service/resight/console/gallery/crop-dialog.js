@@ -5,7 +5,7 @@ import { cropProbe } from "../search/probe.js";
 import { link } from "../shared/controls.js";
 import { ask } from "../shared/dialog.js";
 import { html } from "../shared/dom.js";
-import { timeElement } from "../shared/format.js";
+import { cameraName, timeElement } from "../shared/format.js";
 import { cropThumbnail } from "../shared/thumbnail.js";
 
 function facts(crop) {
@@ -23,7 +23,7 @@ function facts(crop) {
 
 export async function showCrop(crop) {
   const choice = await ask({
-    title: crop.camera_id,
+    title: cameraName(crop.camera_id),
     confirm: "Search for this person",
     dismiss: "Close",
     submit: () => "start",

@@ -3,7 +3,7 @@
 import { cameraIds, get, underCase } from "../shared/api.js";
 import { button, cameraSelect, field, select, timeInput } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { clock, count, fromInput, longDay, timeElement, zone } from "../shared/format.js";
+import { cameraName, clock, count, fromInput, longDay, timeElement, zone } from "../shared/format.js";
 import { empty, load, toastError } from "../shared/states.js";
 import { cropThumbnail } from "../shared/thumbnail.js";
 import { showCrop } from "./crop-dialog.js";
@@ -21,7 +21,7 @@ function tile(crop) {
     "button",
     { type: "button", class: "plain tile", title: crop.camera_id, onclick: () => showCrop(crop) },
     cropThumbnail(crop.id, crop.camera_id),
-    html("strong", { class: "truncate" }, crop.camera_id),
+    html("strong", { class: "truncate" }, cameraName(crop.camera_id)),
     html("span", { class: "muted" }, timeElement(crop.timestamp, clock(crop.timestamp))),
   );
 }

@@ -2,7 +2,7 @@
 
 import { button } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { clock, count, day, duration, percent, secondsBetween, timeElement } from "../shared/format.js";
+import { cameraName, clock, count, day, duration, percent, secondsBetween, timeElement } from "../shared/format.js";
 import { badge } from "../shared/states.js";
 import { cropThumbnail } from "../shared/thumbnail.js";
 import { showVisit } from "../shared/visit-dialog.js";
@@ -66,8 +66,13 @@ function gap({ timestamp }) {
     .map(({ time, camera }) => [secondsBetween(time, timestamp), camera]);
   if (!gaps.length) return null;
   const [seconds, camera] = gaps.reduce((best, one) => (Math.abs(one[0]) < Math.abs(best[0]) ? one : best));
+  if (Math.abs(seconds) < 1) return html("p", { class: "muted small" }, "At the same time");
   const text = `${duration(seconds)} ${seconds < 0 ? "earlier" : "later"}`;
-  return html("p", { class: "muted small", title: `${text} than the probe${camera ? ` at ${camera}` : ""}` }, text);
+  return html(
+    "p",
+    { class: "muted small", title: `${text} than the probe${camera ? ` at ${cameraName(camera)}` : ""}` },
+    text,
+  );
 }
 
 const enlarge = (match) => showVisit({ ...match, ...match.visit }, probeThumbnail(search.probes[0]));
@@ -104,7 +109,7 @@ export function card(match) {
   const sighting = sightingOf(cropId);
   const verdict = myVerdict(sighting);
   const others = sighting?.reviews.filter((review) => review.verdict !== verdict) ?? [];
-  const label = `${camera} at ${clock(timestamp)}`;
+  const label = `${cameraName(camera)} at ${clock(timestamp)}`;
   return html(
     "article",
     {
@@ -122,7 +127,7 @@ export function card(match) {
     html(
       "div",
       { class: "card-text" },
-      html("header", {}, html("h3", { class: "truncate", title: camera }, camera), confidence(match)),
+      html("header", {}, html("h3", { class: "truncate", title: camera }, cameraName(camera)), confidence(match)),
       html("p", {}, timeElement(timestamp, clock(timestamp))),
       html("p", { class: "muted small" }, `${day(timestamp)} · ${count(visit.crop_ids.length, "crop")}`),
       gap(match),

@@ -3,6 +3,7 @@
 import { cameraIds } from "../shared/api.js";
 import { checkbox, field, link, select, timeInput } from "../shared/controls.js";
 import { fill, html, refill } from "../shared/dom.js";
+import { cameraName } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { defaultOptions, run, search } from "./model.js";
 
@@ -35,7 +36,7 @@ function cameraChoices() {
   const choices = html("div", { class: "camera-choices" }, html("p", { class: "muted small" }, "Loading…"));
   const onchange = () => set({ cameras: [...choices.querySelectorAll(":checked")].map(({ value }) => value) });
   const choice = (camera) =>
-    checkbox(camera, { value: camera, checked: search.options.cameras.includes(camera), onchange });
+    checkbox(cameraName(camera), { value: camera, checked: search.options.cameras.includes(camera), onchange });
   const say = (text) => html("p", { class: "muted small" }, text);
   cameraIds().then(
     (cameras) => fill(choices, cameras.length ? cameras.map(choice) : say("No camera has sent a crop yet.")),

@@ -2,7 +2,7 @@
 
 import { button, link } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { timeElement } from "../shared/format.js";
+import { cameraName, timeElement } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { myVerdict, sightingOf } from "../shell/cases.js";
 import { search, setProbes } from "./model.js";
@@ -24,7 +24,7 @@ function nextStep(probe) {
 }
 
 function probeRow(probe, index) {
-  const title = probe.camera || probe.file.name || "Picture";
+  const title = probe.camera ? cameraName(probe.camera) : probe.file.name || "Picture";
   return html(
     "li",
     { class: "probe" },

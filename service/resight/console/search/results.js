@@ -2,7 +2,7 @@
 
 import { button, link } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { count, list, zone } from "../shared/format.js";
+import { cameraName, count, list, zone } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { empty, failure, loading, notice } from "../shared/states.js";
 import { myVerdict, sightingOf, timelineSightings } from "../shell/cases.js";
@@ -45,7 +45,7 @@ function confidenceNotice({ confident, asked }, open) {
 
 function silenceNotice({ silent_cameras: silent }) {
   if (!silent?.length) return null;
-  const subject = `${list(silent)} ${silent.length === 1 ? "was" : "were"}`;
+  const subject = `${list(silent.map(cameraName))} ${silent.length === 1 ? "was" : "were"}`;
   return notice("warn", `${subject} unusually silent`, "The person could have passed there without being recorded.");
 }
 

@@ -1,6 +1,7 @@
 // Buttons and form fields.
 
 import { html } from "./dom.js";
+import { cameraName } from "./format.js";
 import { icon } from "./icons.js";
 import { toastError } from "./states.js";
 
@@ -50,7 +51,7 @@ export const select = (choices, { value, ...attributes } = {}) =>
   );
 
 export const cameraSelect = (cameras, blank, attributes) =>
-  select([["", blank], ...cameras.map((camera) => [camera, camera])], attributes);
+  select([["", blank], ...cameras.map((camera) => [camera, cameraName(camera)])], attributes);
 
 export function timeInput(attributes) {
   const input = html("input", { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59", ...attributes });

@@ -20,14 +20,18 @@ export function fill(node, ...children) {
   return node;
 }
 
-/** As fill, but keyboard focus stays on the control with the same data-focus name, or at its position. */
+/**
+ * As fill, but keyboard focus stays on the control with the same data-focus, which reads "kind" or "kind id".
+ * If that control is gone, focus goes to the one of its kind that took its place.
+ */
 export function refill(node, ...children) {
-  const controls = () => [...node.querySelectorAll("[data-focus]")];
   const before = document.activeElement.closest("[data-focus]");
-  const position = controls().indexOf(before);
+  if (!before || !node.contains(before)) return void fill(node, children);
+  const kind = ({ dataset }) => dataset.focus.split(" ")[0];
+  const alike = () => [...node.querySelectorAll("[data-focus]")].filter((control) => kind(control) === kind(before));
+  const position = alike().indexOf(before);
   fill(node, children);
-  if (position < 0) return;
-  const after = controls();
+  const after = alike();
   const same = after.find((control) => control.dataset.focus === before.dataset.focus);
   (same ?? after[position] ?? after.at(-1))?.focus({ preventScroll: true });
 }

@@ -52,10 +52,14 @@ export function duration(seconds) {
   };
   if (whole < 60) return `${whole} s`;
   if (whole < 3600) return pair(60, "min", 1, "s");
+  if (whole >= 10 * 86400) return `${number(Math.round(whole / 86400))} days`;
   return whole < 86400 ? pair(3600, "h", 60, "min") : pair(86400, "d", 3600, "h");
 }
 
 export const secondsBetween = (earlier, later) => (new Date(later) - new Date(earlier)) / 1000;
+
+/** A bare number would read as a rank or a count. */
+export const cameraName = (id) => (/^\d+$/.test(id) ? `Camera ${id}` : id);
 
 export const number = (value) => value.toLocaleString("en-GB");
 
@@ -64,7 +68,7 @@ export const count = (value, noun, plural = `${noun}s`) => `${number(value)} ${v
 /** Never 0% or 100%: a match is a lead, not a fact. */
 export function percent(probability) {
   if (probability < 0.01) return "<1%";
-  return probability > 0.99 ? ">99%" : `${Math.round(probability * 100)}%`;
+  return probability > 0.99 ? ">99%" : `${Math.floor(probability * 100)}%`;
 }
 
 export const list = (items) => new Intl.ListFormat("en-GB").format(items);

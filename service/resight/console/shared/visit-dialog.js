@@ -2,13 +2,13 @@
 
 import { ask } from "./dialog.js";
 import { html } from "./dom.js";
-import { count, span } from "./format.js";
+import { cameraName, count, span } from "./format.js";
 import { cropThumbnail } from "./thumbnail.js";
 
 export function showVisit({ camera_id: camera, crop_ids: cropIds, first_seen, last_seen }, reference) {
   const strip = cropIds.map((cropId) => cropThumbnail(cropId, camera));
   return ask({
-    title: camera,
+    title: cameraName(camera),
     wide: cropIds.length > (reference ? 1 : 2),
     dismiss: "Close",
     content: [

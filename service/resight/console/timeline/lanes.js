@@ -2,7 +2,7 @@
 
 import { chart, scale, shorten } from "../shared/chart.js";
 import { svg } from "../shared/dom.js";
-import { clock, day, offsetAt, span } from "../shared/format.js";
+import { cameraName, clock, day, offsetAt, span } from "../shared/format.js";
 
 const LANE = 38;
 const AXIS = 24;
@@ -35,7 +35,7 @@ export function lanes(sightings) {
   const times = sightings.flatMap(({ first_seen, last_seen }) => [first_seen, last_seen].map(milliseconds));
   const margin = Math.max((Math.max(...times) - Math.min(...times)) * 0.05, 10 * SECOND);
   const [first, last] = [Math.min(...times) - margin, Math.max(...times) + margin];
-  const left = 20 + 7.5 * Math.min(LABEL_LETTERS, Math.max(...cameras.map(({ length }) => length)));
+  const left = 20 + 7.5 * Math.min(LABEL_LETTERS, Math.max(...cameras.map((camera) => cameraName(camera).length)));
 
   return chart("Sightings by camera and time", height + AXIS, (width) => {
     const x = scale(first, last, left, width - 24);
@@ -46,7 +46,12 @@ export function lanes(sightings) {
     ];
     const lane = (camera) => [
       svg("rect", { class: "lane", x: left, y: y(camera) - 14, width: width - left, height: 28, rx: 6 }),
-      svg("text", { class: "name", y: y(camera) + 4 }, shorten(camera, LABEL_LETTERS), svg("title", {}, camera)),
+      svg(
+        "text",
+        { class: "name", y: y(camera) + 4 },
+        shorten(cameraName(camera), LABEL_LETTERS),
+        svg("title", {}, camera),
+      ),
     ];
     function mark(sighting, index) {
       const [start, end] = ends(sighting);
@@ -54,7 +59,7 @@ export function lanes(sightings) {
       return svg(
         "g",
         { class: `mark ${sighting.status}` },
-        svg("title", {}, `${sighting.camera_id}, ${span(sighting.first_seen, sighting.last_seen)}`),
+        svg("title", {}, `${cameraName(sighting.camera_id)}, ${span(sighting.first_seen, sighting.last_seen)}`),
         svg("rect", { x: start - 11, y: middle - 11, width: end - start + 22, height: 22, rx: 11 }),
         svg("text", { x: (start + end) / 2, y: middle + 4, "text-anchor": "middle" }, index + 1),
       );

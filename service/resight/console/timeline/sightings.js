@@ -3,7 +3,7 @@
 import { dropCrops } from "../search/model.js";
 import { button } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { count, duration, list, secondsBetween, span } from "../shared/format.js";
+import { cameraName, count, duration, list, secondsBetween, span } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { badge } from "../shared/states.js";
 import { cropThumbnail, storedThumbnail } from "../shared/thumbnail.js";
@@ -42,8 +42,9 @@ function actions(sighting, redraw) {
 
 function gap(previous, sighting) {
   if (!previous) return "";
+  const last = cameraName(previous.camera_id);
   const seconds = secondsBetween(previous.last_seen, sighting.first_seen);
-  return seconds < 0 ? ` · overlaps ${previous.camera_id}` : ` · ${duration(seconds)} after ${previous.camera_id}`;
+  return seconds < 0 ? ` · overlaps ${last}` : ` · ${duration(seconds)} after ${last}`;
 }
 
 /** What to compare a sighting with: the case's first picture, or else another of its sightings. */
@@ -74,7 +75,7 @@ function row(sighting, number, previous, redraw) {
     html(
       "div",
       {},
-      html("div", { class: "row" }, html("h3", {}, camera), badge(...STATUSES[sighting.status])),
+      html("div", { class: "row" }, html("h3", {}, cameraName(camera)), badge(...STATUSES[sighting.status])),
       html("p", {}, span(sighting.first_seen, sighting.last_seen)),
       html("p", { class: "muted small" }, count(cropIds.length, "crop") + gap(previous, sighting)),
       html("p", { class: "muted small" }, reviewers(sighting)),
