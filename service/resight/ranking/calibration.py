@@ -73,6 +73,8 @@ class Calibration:
     presence: float = 0.0
     """The best candidate's log odds at which the person is as likely to be in the gallery as not."""
     untimed_presence: float = 0.0
+    rescaled: float = 0.0
+    """What the odds gained when time scores were rescaled. The lowest scores did not fall, so they give it back."""
 
     @classmethod
     def fit(
@@ -96,14 +98,17 @@ class Calibration:
         odds = Odds.fit(cosines[used], ratios[used], scale, verdicts)
         sample = evenly(len(cosines), _MOST_PROBES)
         looks = np.where(used, odds.of(cosines), -np.inf)[sample]
-        joint = looks + to_scores(ratios[sample], rescaled) + rescaled
+        joint = looks + np.minimum(
+            to_scores(ratios[sample], rescaled) + rescaled, np.log(ratios[sample] + np.exp(LOWEST_SCORE))
+        )
         matches = np.random.default_rng(0).random((len(sample), 1)) < sigmoid(joint)
         return cls(
             Odds(odds.even - rescaled * odds.step, odds.step),
-            max(float(np.log(sampled)) - rescaled, LOWEST_SCORE),
+            max(float(np.log(sampled)), LOWEST_SCORE) - rescaled,
             # Strangers, too, come with several visits each, which removing pairs one by one does not show.
             _presence(joint, matches) + float(np.log1p(matches.sum(axis=1).mean())),
             _presence(looks, matches),
+            rescaled,
         )
 
     @classmethod
@@ -118,7 +123,8 @@ class Calibration:
         because finding the probe's own visit says nothing about the other cameras.
         """
         trust = timing.trust * timing.known
-        logits = self.odds.of(cosines) + trust * timing.scores + (1 - trust) * self.untimed
+        times = timing.scores - self.rescaled * np.minimum(timing.scores, 0) / LOWEST_SCORE
+        logits = self.odds.of(cosines) + trust * times + (1 - trust) * self.untimed
         untimed_presence = self.untimed_presence + _UNUSUAL_JOURNEY * timing.known
         margins = logits - trust * self.presence - (1 - trust) * untimed_presence
         best = np.where(

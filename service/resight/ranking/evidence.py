@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from resight.domain.columns import CameraKeys, Ids, Seconds
 from resight.ranking.arrays import Floats, Rows, evenly, expand, find, route_keys
 from resight.ranking.gaps import CENTRES, EDGES, ZERO, to_bins
-from resight.ranking.visits import MOMENTS, Visits, label_known_visits
+from resight.ranking.visits import Visits, label_known_visits
 
 _LATER_VISITS = 24
 _SHORTEST_SPAN_SECONDS = 3600.0
@@ -70,7 +70,7 @@ class Evidence:
     source: Source
     routes: NDArray[np.int64]
     """The lower camera key comes first, and a gap is negative if the person went the other way."""
-    bins: NDArray[np.int32]
+    bins: NDArray[np.int16]
     """[n, m] gaps between moments of the two visits."""
     weights: Floats
     transits: Floats
@@ -88,9 +88,11 @@ class Evidence:
         traffic: Traffic,
     ) -> Self:
         first, second = np.where(visits.cameras[pairs[0]] <= visits.cameras[pairs[1]], pairs, pairs[::-1])
-        gaps = visits.moments[second][:, :, None] - visits.moments[first][:, None, :]
+        bins = np.hstack(
+            [to_bins(visits.moments[second] - moment[:, None]) for moment in visits.moments[first].T]
+        )
         routes = route_keys(visits.cameras[first], visits.cameras[second])
-        return cls(source, routes, to_bins(gaps.reshape(-1, MOMENTS**2)), weights, transits, traffic)
+        return cls(source, routes, bins, weights, transits, traffic)
 
     @classmethod
     def of_sightings(cls, source: Source, people: Ids, cameras: CameraKeys, seconds: Seconds) -> Self:

@@ -71,13 +71,15 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
     knowledge = knowledge or Knowledge()
     scale, neighbours, largest = Scale(), list[Neighbours](), 1
     ids = [np.empty(0, np.int64)]
-    for stretch in stretches:
-        crops = stretch[knowledge.still_holds(stretch.cameras, stretch.seconds)]
+    for crops in stretches:
+        if knowledge.moved:
+            crops = crops[knowledge.still_holds(crops.cameras, crops.seconds)]
         if len(crops):
             scale = scale if neighbours else Scale.measure(crops)
             neighbours.append(Neighbours.find(crops, scale))
             ids.append(crops.ids)
             largest = max(largest, len(crops))
+        del crops  # Before the next is loaded.
     lesson = learn(neighbours, scale)
 
     evidence = [*(lesson.evidence if lesson else ())]

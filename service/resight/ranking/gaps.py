@@ -17,13 +17,13 @@ CENTRES = _KNEE_SECONDS * np.sinh((np.arange(BINS) - ZERO) * _WIDTH)
 EDGES = _KNEE_SECONDS * np.sinh((np.arange(BINS + 1) - ZERO - 0.5) * _WIDTH)
 
 
-def to_bins(gaps: NDArray[Any]) -> NDArray[np.int32]:
+def to_bins(gaps: NDArray[Any]) -> NDArray[np.int16]:
     scaled = np.abs(gaps, dtype=np.float32) * np.float32(1 / _KNEE_SECONDS)
     # This is arcsinh, which NumPy does not vectorise on every processor.
     steps = np.log(scaled + np.sqrt(scaled * scaled + 1)) * np.float32(1 / _WIDTH)
-    bins: NDArray[np.int32] = (
+    bins: NDArray[np.int16] = (
         np.copysign(np.minimum(steps, ZERO), gaps, dtype=np.float32) + (ZERO + 0.5)
-    ).astype(np.int32)
+    ).astype(np.int16)
     return bins
 
 

@@ -1,5 +1,6 @@
 """The time half of the joint metric, and how far one query should rely on it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,10 +12,9 @@ from resight.ranking.arrays import Floats, Rows, softmax
 from resight.ranking.probes import Origin
 from resight.ranking.travel_times import TravelTimes
 
-_SHARPNESS = 1.5
-_EVEN_AGREEMENT = 1.3
+_FOCUS = 1.6
 _FIRST_PAGE = 20
-_LOOK_ALIKES = 5
+_LOOK_ALIKES = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,24 +43,31 @@ def time_scores(
     return scores[0] if len(scores) == 1 else np.log(np.exp(scores).mean(axis=0))
 
 
-def trust_in_time(looks: Floats, times: Floats, elsewhere: NDArray[np.bool_]) -> float:
-    """Return the chance that this person moves as others do and that the probe's clock is right.
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """If the closest look-alikes in other cameras all stand at unlikely times, it is time that gives way."""
 
-    `looks` are log odds by appearance. If the closest look-alikes in other cameras all stand at unlikely times,
-    it is time that gives way.
-    """
-    if not elsewhere.any():
-        elsewhere = ~elsewhere
-    agreement: float = float(softmax(_SHARPNESS * looks[elsewhere]) @ np.exp(times[elsewhere])) ** _SHARPNESS
-    return agreement / (agreement + _EVEN_AGREEMENT)
+    even: float = 0.2
+    """The look-alikes' time score at which time is half trusted."""
+    sharpness: float = 1.5
+
+    def trust(self, looks: Floats, times: Floats, elsewhere: NDArray[np.bool_]) -> float:
+        """Return the chance that this person moves as others do and that the probe's clock is right.
+
+        `looks` are log odds by appearance.
+        """
+        if not elsewhere.any():
+            elsewhere = ~elsewhere
+        agreement = math.log(softmax(_FOCUS * looks[elsewhere]) @ np.exp(times[elsewhere]))
+        return 1 / (1 + math.exp(self.sharpness * (self.even - agreement)))
 
 
-def keep_look_alikes_in_sight(cosines: Floats, elsewhere: NDArray[np.bool_]) -> Rows:
-    """Reorder a ranking so that the closest few look-alikes in other cameras are on its first page.
+def keep_look_alikes_in_sight(cosines: Floats, eligible: NDArray[np.bool_]) -> Rows:
+    """Reorder a ranking so that the closest few of the eligible look-alikes are on its first page.
 
     Whatever time says, the thief who ran or hid is then seen. Those that have to move join the end of the page.
     """
-    others = np.flatnonzero(elsewhere)
+    others = np.flatnonzero(eligible)
     wanted = np.zeros(len(cosines), np.bool_)
     wanted[others[np.argsort(-cosines[others], kind="stable")[:_LOOK_ALIKES]]] = True
     wanted[np.flatnonzero(~wanted)[: _FIRST_PAGE - wanted.sum()]] = True

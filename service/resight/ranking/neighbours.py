@@ -1,6 +1,7 @@
 """The visits in a stretch of footage that look most alike: the raw material for learning without labels."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,8 @@ from resight.ranking.scale import Scale
 from resight.ranking.visits import Visits, label_visits
 
 NEIGHBOURS = 16
-MOST_VISITS = 10_000
+MOST_VISITS = 8192
+_BLOCK = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,18 +36,18 @@ class Neighbours:
         visits = Visits.of(labels, crops.cameras, crops.seconds)
         kept = np.argsort(visits.seconds, kind="stable")[-MOST_VISITS:]
         visits = Visits(visits.cameras[kept], visits.moments[kept], visits.rows[kept])
-        vectors = unit(crops.vectors[visits.rows].sum(axis=1))
+        vectors = unit(reduce(np.add, (crops.vectors[rows] for rows in visits.rows.T)))
 
         count = min(NEIGHBOURS, len(vectors) - 1)
         others, cosines = (
             np.empty((len(vectors), count), np.intp),
             np.empty((len(vectors), count), np.float32),
         )
-        for start in range(0, len(vectors), 256):
-            block = vectors[start : start + 256] @ vectors.T
+        for start in range(0, len(vectors), _BLOCK):
+            block = vectors[start : start + _BLOCK] @ vectors.T
             np.fill_diagonal(block[:, start:], -2)
-            others[start : start + 256] = nearest = largest(block, count)
-            cosines[start : start + 256] = np.take_along_axis(block, nearest, axis=1)
+            others[start : start + _BLOCK] = nearest = largest(block, count)
+            cosines[start : start + _BLOCK] = np.take_along_axis(block, nearest, axis=1)
 
         owners = np.arange(len(vectors))[:, None]
         mutual = (others[others] == owners[:, :, None]).any(axis=2)

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import Crops, Window
 from resight.ranking.arrays import Floats, Rows
-from resight.ranking.joint import Timing, keep_look_alikes_in_sight, time_scores, trust_in_time
+from resight.ranking.joint import Doubt, Timing, keep_look_alikes_in_sight, time_scores
 from resight.ranking.probes import Origin, Probes
 from resight.ranking.published import PublishedTopology, joint_score
 from resight.ranking.reranking import CANDIDATES, rerank
 from resight.ranking.site import Site
 from resight.schemas.query import Metric
+
+_LOOK_ALIKE = 0.55
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +64,9 @@ class Ranker:
         cosines = self._probes.similarities(shortlist.vectors) if similarities is None else similarities
         if self._published:
             return self._as_published(self._published, shortlist, cosines)
-        elsewhere = np.ones(len(shortlist), np.bool_)
-        for origin in self._probes.origins:
-            elsewhere &= shortlist.cameras != origin.camera
+        # Probes from several cameras have no one camera of their own.
+        cameras = {origin.camera for origin in self._probes.origins}
+        elsewhere = shortlist.cameras != (cameras.pop() if len(cameras) == 1 else -1)
         timing = self._timing(shortlist, cosines, elsewhere)
         scores = cosines + self._site.scale.step * timing.trust * timing.scores
         rows = np.lexsort((shortlist.ids, -scores))
@@ -72,13 +74,12 @@ class Ranker:
         if self.reranks and len(rows) > 2:
             # Candidates change places while the scores and probabilities stay, so both keep their meaning.
             best = rows[:CANDIDATES]
-            again = self._rerank(
-                shortlist[best], cosines[best], timing.scores[best], elsewhere[best], timing.trust
-            )
+            again = self._rerank(shortlist[best], cosines[best], timing.scores[best], elsewhere[best])
             rows[:CANDIDATES] = best[np.argsort(-again, kind="stable")]
         places = np.arange(len(rows))
         if self._origins or self.reranks:
-            places = keep_look_alikes_in_sight(cosines[rows], elsewhere[rows])
+            alike = elsewhere & (cosines > self._site.scale.between(_LOOK_ALIKE))
+            places = keep_look_alikes_in_sight(cosines[rows], alike[rows])
         probabilities = None
         if calibration := self._site.calibration:
             probabilities = np.sort(calibration.probabilities(cosines, timing, elsewhere))[::-1][places]
@@ -101,18 +102,16 @@ class Ranker:
             return Timing(np.zeros(len(crops), np.float32), np.zeros(len(crops), np.bool_), 0)
         scores = time_scores(self._travel, self._origins, crops, self._short_gap_seconds)
         known = self._travel.slots(crops.cameras, crops.seconds) >= 0
-        return Timing(scores, known, trust_in_time(cosines / self._site.scale.step, scores, elsewhere))
+        return Timing(scores, known, Doubt().trust(cosines / self._site.scale.step, scores, elsewhere))
 
-    def _rerank(
-        self, crops: Crops, cosines: Floats, times: Floats, elsewhere: NDArray[np.bool_], trust: float
-    ) -> Floats:
+    def _rerank(self, crops: Crops, cosines: Floats, times: Floats, elsewhere: NDArray[np.bool_]) -> Floats:
         scale = self._site.scale
         looks = (_bordered(crops.vectors @ crops.vectors.T, cosines, 1) - scale.nearest) / scale.step
         between = np.zeros((len(crops), len(crops)), np.float32)
         if self._travel and self._origins:
             between = self._travel.between(crops.cameras, crops.seconds)
         same_camera = _bordered(crops.cameras[:, None] == crops.cameras, ~elsewhere, True)
-        return rerank(looks, _bordered(between, times, between.diagonal().max()), same_camera, trust)
+        return rerank(looks, _bordered(between, times, between.diagonal().max()), same_camera)
 
 
 def _bordered(inner: NDArray[Any], edge: NDArray[Any], corner: float) -> NDArray[Any]:

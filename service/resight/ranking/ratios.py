@@ -44,7 +44,8 @@ class Ratios:
 
     def of(self, evidence: Evidence) -> Floats:
         """Return the ratio of each pair of visits."""
-        ratios: Floats = self.curves[find(self.routes, evidence.routes)[:, None], evidence.bins].mean(axis=1)
+        starts = find(self.routes, evidence.routes) % len(self.curves) * BINS
+        ratios: Floats = np.mean([self.curves.take(starts + bins) for bins in evidence.bins.T], axis=0)
         return ratios
 
 

@@ -1,6 +1,6 @@
 """Visits: one pass of one person before one camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,7 +25,7 @@ def label_visits(crops: Crops, scale: Scale) -> Rows:
     A track id lowers the likeness needed but does not waive it, as trackers swap people and reuse ids.
     """
     order = np.lexsort((crops.ids, crops.seconds, crops.tracks, crops.cameras))
-    crops = crops[order]
+    vectors, crops = crops.vectors, replace(crops, vectors=crops.vectors[:, :0])[order]
     runs = np.cumsum(_breaks(crops.seconds, crops.cameras, crops.tracks))
     needed = np.where(
         crops.tracks == NO_TRACK, scale.between(_UNTRACKED_LIKENESS), scale.between(_TRACKED_LIKENESS)
@@ -34,7 +34,7 @@ def label_visits(crops: Crops, scale: Scale) -> Rows:
     for start in range(0, len(crops), _LOOK_BACK):
         back = max(start - _LOOK_BACK, int(np.searchsorted(runs, runs[start])))
         rows, columns = slice(start, start + _LOOK_BACK), slice(back, start + _LOOK_BACK)
-        alike = crops.vectors[rows] @ crops.vectors[columns].T > needed[rows, None]
+        alike = vectors[order[rows]] @ vectors[order[columns]].T > needed[rows, None]
         first, second = np.nonzero(alike & (runs[rows, None] == runs[columns]))
         first, second = first + start, second + back
         close = (second < first) & (crops.seconds[first] - crops.seconds[second] <= LONGEST_PAUSE_SECONDS)

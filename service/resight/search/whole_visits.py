@@ -24,9 +24,9 @@ def whole_visits(index: Index, scale: Scale, seeds: Crops) -> list[Crops]:
         reach, limit, some = _FIRST_REACH_SECONDS * growth, _FIRST_LIMIT * growth, seeds[np.array(rows)]
         places = zip(some.cameras.tolist(), some.seconds.tolist(), strict=True)
         windows = tuple(Window(camera, seconds - reach, seconds + reach) for camera, seconds in places)
-        # The seeds look alike and share one search, so it must have room for all their visits.
+        # The seeds look alike, so one search serves them all, if it has room for all their visits.
         nearby = index.search(
-            np.asarray(some.vectors, np.float32), limit=limit * len(rows), where=Filter(windows=windows)
+            np.asarray(some.vectors[:1], np.float32), limit=limit * len(rows), where=Filter(windows=windows)
         )
         crowded = len(nearby) >= limit * len(rows)
         nearby = Crops.concatenate([some, nearby[~np.isin(nearby.ids, some.ids, kind="sort")]])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def latest_crops(
     if after_us is not None:
         query = query.where(crops.c.time_us > after_us)
     rows = connection.execute(query.order_by(crops.c.time_us.desc()).limit(limit))
-    return np.array(list(map(tuple, rows)), np.int64).reshape(-1, 4)
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 4)
 
 
 def quiet_cameras(

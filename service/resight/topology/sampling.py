@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.columns import NO_TRACK, Crops
+from resight.domain.columns import NO_TRACK, Crops, Ids
 from resight.index.protocol import Index
 from resight.store.activity import latest_crops, time_of_latest
 from resight.store.database import Database
@@ -17,7 +17,8 @@ from resight.store.database import Database
 STRETCHES = 6
 CROPS_A_STRETCH = 30_000
 _LATEST_CROPS = 3_000_000
-_READ_FOR_THINNING = 4 * CROPS_A_STRETCH
+_ENOUGH = 20_000
+_MOST_READS = 4
 _SLOT_MICROSECONDS = 3_000_000
 _UNTRACKED_A_SLOT = 4
 
@@ -30,10 +31,21 @@ def sample_stretches(database: Database, index: Index, gallery_size: int) -> Ite
         ends = [time_of_latest(connection, covered * part // count) for part in range(count)]
     for until_us, after_us in zip(ends, [*ends[1:], None], strict=False):
         if until_us is not None:
-            with database.read() as connection:
-                rows = latest_crops(connection, until_us, after_us, _READ_FOR_THINNING)
-            rows = rows if len(rows) <= CROPS_A_STRETCH else _thinned(rows)[:CROPS_A_STRETCH]
-            yield index.get(np.sort(rows[:, 0]))
+            yield index.get(_stretch(database, until_us, after_us))
+
+
+def _stretch(database: Database, until_us: int, after_us: int | None) -> Ids:
+    """Read back in time from `until_us` until there are enough crops."""
+    parts: list[Ids] = []
+    while len(parts) < _MOST_READS and sum(map(len, parts)) < _ENOUGH:
+        with database.read() as connection:
+            rows = latest_crops(connection, until_us, after_us, CROPS_A_STRETCH)
+        if len(rows) < CROPS_A_STRETCH:
+            parts.append((_thinned(rows) if parts and len(rows) else rows)[:, 0])
+            break
+        parts.append(_thinned(rows)[:, 0])
+        until_us = int(rows[-1, 2]) - 1
+    return np.sort(np.concatenate(parts)[:CROPS_A_STRETCH])
 
 
 def _thinned(rows: NDArray[np.int64]) -> NDArray[np.int64]:
