@@ -13,6 +13,7 @@ from tests.support.browser import LAPTOP, go, launch, open_case, pick, sign_in
 from benchmarks.filler import Site, camera_name
 from benchmarks.gallery import write_gallery
 from benchmarks.report import heading, seconds_of, show
+from benchmarks.routes import measure_topology_fit
 from benchmarks.sample import Sample, load_sample
 from benchmarks.server import serving
 from resight.embedding.bundle import DEFAULT_MODEL, find_model
@@ -68,9 +69,9 @@ def one_round(page: Page, number: int, picture: bytes) -> dict[str, float]:
     }
 
 
-def measure(folder: Path, sample: Sample) -> None:
+def measure(folder: Path, site: Site, sample: Sample) -> None:
     with serving(folder, "cpu") as server, sync_playwright() as playwright, launch(playwright) as browser:
-        server.call("POST", "/topology/fit", {})
+        measure_topology_fit(server, site)
         key = server.call("POST", "/keys", {"name": "investigator", "role": "investigator"})["key"]
         rounds = []
         for number in range(ROUNDS):
@@ -95,10 +96,10 @@ def main() -> None:
     bundle = find_model(DEFAULT_MODEL)
     with tempfile.TemporaryDirectory() as scratch:
         sample, folder = load_sample(bundle, arguments.crops, Path(scratch)), Path(scratch, "gallery")
-        write_gallery(Site(sample, arguments.size), bundle, folder)
+        write_gallery(site := Site(sample, arguments.size), bundle, folder)
         add_pictures(folder, sample)
         heading(f"The console on {arguments.size:,} crops")
-        measure(folder, sample)
+        measure(folder, site, sample)
 
 
 if __name__ == "__main__":

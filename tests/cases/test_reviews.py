@@ -79,6 +79,20 @@ def test_withdrawing_the_only_review_removes_the_sighting_from_that_case_alone(c
     assert statuses(client.case(other.id)) == ["confirmed"]
 
 
+def test_confirmed_journeys_become_travel_times(client):
+    for person in range(3):
+        case, start = client.open_case(f"Case {person}"), 1000 * person
+        client.review(case.id, add(client, [start]), "confirmed")
+        client.review(case.id, add(client, [start + 40], "dock"), "confirmed")
+        client.review(case.id, add(client, [start + 300], "roof"), "rejected")
+
+    routes = {(route.from_camera, route.to_camera): route for route in client.fit_topology().routes}
+
+    assert routes["lobby", "dock"].samples_by_source["cases"] == 3
+    assert routes["lobby", "dock"].typical_seconds == pytest.approx(40, rel=0.2)
+    assert not any(route.samples_by_source.get("cases") for ends, route in routes.items() if "roof" in ends)
+
+
 def test_a_bad_review_names_its_cause_and_stores_nothing(client):
     case, lobby, dock = client.open_case("A"), add(client, [1]), add(client, [2], "dock")
 

@@ -6,6 +6,7 @@ import { cameraName, count, duration } from "../shared/format.js";
 import { layOut } from "./layout.js";
 
 const MARGIN = { x: 64, y: 34 };
+const LINES_EACH = 2;
 const MOST_LABELLED = 16;
 const SHORTEST_LABELLED = 80;
 // A journey that is about as quick by way of a third camera is drawn as those two.
@@ -28,6 +29,12 @@ function direct(cameras, pairs) {
   );
 }
 
+/** `pairs` come busiest first. */
+function busiest(cameras, pairs) {
+  const kept = cameras.flatMap((camera) => pairs.filter((pair) => pair.cameras.includes(camera)).slice(0, LINES_EACH));
+  return [...new Set(kept)];
+}
+
 /** Spread one coordinate of the points over a length. A nearly straight line stays so. */
 function spread(points, axis, length) {
   const extent = (name) => [
@@ -40,7 +47,7 @@ function spread(points, axis, length) {
 }
 
 export function graph(cameras, pairs, choose) {
-  const drawn = direct(cameras, pairs);
+  const drawn = busiest(cameras, direct(cameras, pairs));
   const ends = (pair) => pair.cameras.map((camera) => cameras.indexOf(camera));
   // The logarithm keeps one long walk from squeezing all the short ones together.
   const points = layOut(
@@ -94,5 +101,7 @@ export function graph(cameras, pairs, choose) {
     return [...shapes.values()];
   }
 
-  return { element: chart("Camera graph", height, draw), highlight };
+  const element = chart("Camera graph", height, draw);
+  element.classList.toggle("crowded", drawn.length > MOST_LABELLED);
+  return { element, highlight };
 }

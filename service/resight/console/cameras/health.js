@@ -1,7 +1,7 @@
 // Whether each camera is sending crops, and how late they arrive.
 
 import { table } from "../shared/controls.js";
-import { cameraName, duration, number, secondsBetween, timeElement } from "../shared/format.js";
+import { byName, cameraName, duration, number, secondsBetween, timeElement } from "../shared/format.js";
 import { badge, empty } from "../shared/states.js";
 
 const COLUMNS = [
@@ -38,5 +38,5 @@ const row = (camera) => [
 
 export const health = (cameras) =>
   cameras.length
-    ? table(COLUMNS, cameras.map(row))
+    ? table(COLUMNS, cameras.toSorted((one, other) => byName(one.camera_id, other.camera_id)).map(row))
     : empty("camera", "No cameras yet", "A camera appears here with its first crop. It needs no registration.");

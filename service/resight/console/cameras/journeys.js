@@ -3,7 +3,7 @@
 import { post } from "../shared/api.js";
 import { button, select } from "../shared/controls.js";
 import { fill, html } from "../shared/dom.js";
-import { cameraName, list, moment } from "../shared/format.js";
+import { byName, cameraName, list, moment } from "../shared/format.js";
 import { session } from "../shared/session.js";
 import { empty } from "../shared/states.js";
 import { SOURCES, curves } from "./curves.js";
@@ -37,6 +37,7 @@ export function journeys(topology, cameras, reload) {
   if (!pairs.length) return nothingLearnt(reload);
   const detail = html("div", { class: "stack" });
   const choices = pairs.map((pair, index) => [String(index), pair.cameras.map(cameraName).join(" ↔ ")]);
+  choices.sort(([, one], [, other]) => byName(one, other));
   const chooser = select(choices, { "aria-label": "Camera pair", onchange: () => choose(pairs[chooser.value]) });
   const ids = new Set([...cameras.map(({ camera_id }) => camera_id), ...pairs.flatMap((pair) => pair.cameras)]);
   const drawing = graph([...ids], pairs, choose);
@@ -57,7 +58,7 @@ export function journeys(topology, cameras, reload) {
       { class: "panel stack" },
       html("div", { class: "row spread" }, html("h2", {}, "Camera graph"), refit("Learn again", reload, "compact")),
       drawing.element,
-      html("p", { class: "muted small" }, `Lines are direct journeys; thicker ones were seen more often. ${learnt}`),
+      html("p", { class: "muted small" }, `Lines are each camera’s busiest direct journeys. ${learnt}`),
     ),
     html(
       "section",

@@ -127,7 +127,7 @@ export function card(match) {
     html(
       "div",
       { class: "card-text" },
-      html("header", {}, html("h3", { class: "truncate", title: camera }, cameraName(camera)), confidence(match)),
+      html("header", {}, html("h3", { title: camera }, cameraName(camera)), confidence(match)),
       html("p", {}, timeElement(timestamp, clock(timestamp))),
       html("p", { class: "muted small" }, `${day(timestamp)} · ${count(visit.crop_ids.length, "crop")}`),
       gap(match),

@@ -54,7 +54,17 @@ function probeRow(probe, index) {
 export function probePanel() {
   const any = search.probes.length > 0;
   return [
-    html("div", { class: "row spread" }, html("h2", {}, "Person"), any && link("Clear", () => setProbes([]))),
+    html(
+      "div",
+      { class: "row spread" },
+      html(
+        "h2",
+        {},
+        "Person",
+        search.probes.length > 1 && html("span", { class: "muted" }, ` · ${search.probes.length} views`),
+      ),
+      any && link("Clear", () => setProbes([])),
+    ),
     any && html("ul", { class: "probes", "aria-label": "Probes" }, search.probes.map(probeRow)),
     html(
       "button",

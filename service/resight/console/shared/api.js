@@ -1,5 +1,6 @@
 // Requests to the service. Paths are relative, so the console also works under a proxy's prefix.
 
+import { byName } from "./format.js";
 import { session, signOut } from "./session.js";
 
 async function refusal(response) {
@@ -7,7 +8,9 @@ async function refusal(response) {
   if (!error) return new Error(`The service answered ${response.status}. Try again in a moment.`);
   const details = (error.details ?? []).map(({ message }) => message);
   const causes = new Set(details.filter((message) => !error.message.includes(message)));
-  return Object.assign(new Error([error.message, ...causes].join(" ")), { status: response.status });
+  // "item 0, image: " places a fault in a request that the user never sees.
+  const summary = error.message.replace(/^item \d+, \w+: /, "");
+  return Object.assign(new Error([summary, ...causes].join(" ")), { status: response.status });
 }
 
 async function send(method, path, { query = {}, body } = {}) {
@@ -34,5 +37,5 @@ export const underCase = () => ({ case: session.case?.reference });
 
 export async function cameraIds() {
   const { cameras } = await get("cameras");
-  return cameras.map((camera) => camera.camera_id).sort(new Intl.Collator([], { numeric: true }).compare);
+  return cameras.map((camera) => camera.camera_id).sort(byName);
 }

@@ -71,4 +71,6 @@ export function percent(probability) {
   return probability > 0.99 ? ">99%" : `${Math.floor(probability * 100)}%`;
 }
 
+export const byName = new Intl.Collator([], { numeric: true }).compare;
+
 export const list = (items) => new Intl.ListFormat("en-GB").format(items);

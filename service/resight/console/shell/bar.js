@@ -43,7 +43,7 @@ export function barContent(pages, current) {
         "p",
         {},
         html("span", { class: "truncate" }, session.me.name),
-        html("span", { class: "muted small" }, session.me.role),
+        session.me.role !== session.me.name && html("span", { class: "muted small" }, session.me.role),
       ),
       button(null, signOut, { kind: "quiet compact", symbol: "leave", title: "Sign out", "aria-label": "Sign out" }),
     ),

@@ -5,7 +5,7 @@ import { getFile, post, remove, underCase } from "../shared/api.js";
 import { field, table } from "../shared/controls.js";
 import { ask } from "../shared/dialog.js";
 import { html } from "../shared/dom.js";
-import { count, moment, number } from "../shared/format.js";
+import { cameraName, count, moment, number } from "../shared/format.js";
 import { session, setCase } from "../shared/session.js";
 import { notice, toast } from "../shared/states.js";
 import { forgetPictures } from "../shared/thumbnail.js";
@@ -42,7 +42,7 @@ export async function holdCrops() {
 const byCamera = ({ by_camera: counts }) =>
   table(
     [["Camera"], ["Crops", "number"]],
-    Object.entries(counts).map(([camera, crops]) => [camera, number(crops)]),
+    Object.entries(counts).map(([camera, crops]) => [cameraName(camera), number(crops)]),
   );
 
 const amount = ({ erased, probes }) =>

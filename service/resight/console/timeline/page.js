@@ -30,7 +30,11 @@ function heading(sightings, redraw) {
       "div",
       {},
       html("h1", {}, reference),
-      html("p", { class: "muted" }, `${seen}. Opened by ${opened_by} on ${day(opened_at)}. Times are ${zone()}.`),
+      html(
+        "p",
+        { class: "muted" },
+        `${any ? `${seen}. ` : ""}Opened by ${opened_by} on ${day(opened_at)}. Times are ${zone()}.`,
+      ),
     ),
     html(
       "div",
