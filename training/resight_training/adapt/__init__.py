@@ -1,0 +1,1 @@
+"""Improving a bundle for one site from crops that nobody has labelled."""
