@@ -5,7 +5,6 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.ingest import ROUNDS, Pipeline, saturating
@@ -19,12 +18,15 @@ from resight.evaluation.layouts import load_dataset
 from resight.evaluation.protocols import make_trial
 from resight.evaluation.runner import Runner, temporary_server
 
+# With the visual metric, a probe's camera and time are not looked at.
 SEARCHES = {
-    "appearance": {"mode": "appearance"},
+    "appearance": {"rerank": False},
+    "re-ranked": {"rerank": True},
     "head": {"mode": "long_term", "fusion": "head"},
     "body": {"mode": "long_term", "fusion": "body"},
     "paper": {"mode": "long_term", "fusion": "paper"},
     "calibrated": {"mode": "long_term", "fusion": "calibrated"},
+    "with-time": {"mode": "long_term", "metric": "joint"},
 }
 
 
@@ -43,20 +45,19 @@ def measure_accuracy(market: Path, model: str, searches: list[str], every: int, 
     dataset = load_dataset(market)
     trial = make_trial(dataset)
     queries = {
-        "Unaltered": tuple(replace(query, seconds=None) for query in trial.query),
+        "Unaltered": trial.query,
         "Top quarter kept": in_strangers_clothes(trial.query, dataset.train, folder / "quarter"),
         "Top sixth kept": in_strangers_clothes(trial.query, dataset.train, folder / "sixth", 1 / 6),
     }
-    heading(
-        f"Rank-1 / mAP: {len(trial.query[::every])} queries with no time, {len(trial.gallery)} gallery crops"
-    )
+    heading(f"Rank-1 / mAP: {len(trial.query[::every])} queries, {len(trial.gallery)} gallery crops")
     print(" " * 12, *(f"{name:>18}" for name in queries))
     with temporary_server(load_settings(model=model, long_term=True)) as client:
         runner = Runner(client, trial)
         runner.upload()
         runner.fit()
         for name in searches:
-            scores = [runner.score(SEARCHES[name], queries=asked[::every])[0] for asked in queries.values()]
+            options = {"metric": "visual", **SEARCHES[name]}
+            scores = [runner.score(options, queries=asked[::every])[0] for asked in queries.values()]
             print(f"{name:<12}", *(f"{each!s:>18}" for each in scores), flush=True)
 
 

@@ -10,7 +10,7 @@ from resight.evaluation.layouts import Samples
 
 
 def in_strangers_clothes(queries: Samples, strangers: Samples, folder: Path, kept: float = 1 / 4) -> Samples:
-    """Keep the top share of each query, and replace the rest with a random stranger's. No query keeps its time."""
+    """Keep the top share of each query, and replace the rest with a random stranger's."""
     folder.mkdir(parents=True)
     altered = []
     donors = np.random.default_rng(0).integers(len(strangers), size=len(queries))
@@ -19,5 +19,5 @@ def in_strangers_clothes(queries: Samples, strangers: Samples, folder: Path, kep
             image = other.convert("RGB").resize(own.size)
             image.paste(own.crop((0, 0, own.width, round(own.height * kept))))
         image.save(path := folder / f"{number}.png")
-        altered.append(replace(query, path=path, seconds=None))
+        altered.append(replace(query, path=path))
     return tuple(altered)

@@ -4,7 +4,7 @@ from PIL import Image
 from resight.domain.errors import SetupError
 from resight.domain.resources import shipped
 from resight.embedding.faces import FaceDetector
-from resight.embedding.regions import Box, region_box
+from resight.embedding.regions import Box, head_quality, region_box
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,13 @@ def test_the_face_is_extended_to_the_top_down_by_its_height_and_sideways_by_70_p
 def test_with_no_face_the_head_region_is_two_of_eight_heads():
     assert region_box("head", (60, 160)) == (0, 0, 60, 40)
     assert region_box("body", (60, 160)) == (0, 40, 60, 160)
+
+
+def test_a_small_or_turned_away_head_is_trusted_less():
+    facing = head_quality((64, 128), Box(24, 4, 40, 20), looked=True)
+
+    assert facing == head_quality((64, 128), None, looked=False) == 1
+    assert head_quality((16, 32), None, looked=False) < head_quality((64, 128), None, looked=True) < facing
 
 
 def test_a_large_face_leaves_a_body():

@@ -34,6 +34,16 @@ def test_other_clothes_do_not_veto_a_good_head_match(client):
     assert best[0].stream_scores.appearance == pytest.approx(best[0].visual_score)
 
 
+def test_the_probes_own_visit_does_not_push_the_other_outfit_down(client):
+    ids = add_people(client, range(100))
+    client.add([crop(200 + n, "dock", image=encode(dressed(1, NEW_CLOTHES))) for n in range(5)])
+
+    matches = search(client, probe(1, NEW_CLOTHES), top_k=6)
+
+    assert [match.camera_id for match in matches[:5]] == ["dock"] * 5
+    assert matches[5].crop_id == ids[1]
+
+
 def test_the_same_head_in_the_same_clothes_comes_before_either_alone(client):
     ids = add_people(client, range(40))
     client.add(
@@ -44,7 +54,7 @@ def test_the_same_head_in_the_same_clothes_comes_before_either_alone(client):
 
 
 @pytest.mark.parametrize(
-    ("gallery_height", "probe_height", "trusted"), [(128, 128, True), (32, 128, False), (128, 32, False)]
+    ("gallery_height", "probe_height", "trusted"), [(128, 128, True), (16, 128, False), (128, 16, False)]
 )
 def test_a_tiny_head_counts_for_little(client, gallery_height, probe_height, trusted):
     ids = add_people(client, range(60), height=gallery_height)

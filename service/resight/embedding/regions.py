@@ -13,9 +13,10 @@ from resight.embedding.bundle import Region
 
 Pixels = NDArray[np.uint8]
 
-# The head region of a crop of the size that the shipped networks were trained on.
-_CLEAR_HEAD_PIXELS = 32
-_TURNED_AWAY = 0.75
+# The shipped head network loses nothing down to a region this high, and nearly half of its matches at half that.
+_CLEAR_HEAD_PIXELS = 16
+# With no face in view, a true match stands about this share as far above strangers.
+_TURNED_AWAY = 0.9
 
 
 class Box(NamedTuple):

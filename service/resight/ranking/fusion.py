@@ -1,57 +1,53 @@
 """One similarity from the appearance, head and body streams. NaN marks a stream that a crop lacks."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from resight.ranking.arrays import Floats
+from resight.ranking.scale import Scale
 
-# What strangers are taken to score until the gallery shows otherwise, and how many crops that belief is worth.
-_USUAL_SPREAD = 0.1
-_USUAL_CROPS = 8
+# Until a gallery has well over this many crops, a random one is too likely to be the person.
+_FEW_CROPS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Strangers:
-    """How alike one stream finds the probe and a random crop. It differs by network, site and probe."""
+def stranger_level(cosines: Floats) -> float:
+    """The typical cosine of a probe with a stranger, from those with a random sample of the gallery."""
+    return float(np.median(cosines)) * len(cosines) / (len(cosines) + _FEW_CROPS) if len(cosines) else 0.0
 
-    mean: float
-    spread: float
 
-    @classmethod
-    def measure(cls, cosines: Floats) -> Self:
-        """Quantiles, because in a small gallery many of a random sample may be the person."""
-        if not len(cosines):
-            return cls(0, _USUAL_SPREAD)
-        low, middle, high = np.quantile(cosines, [0.16, 0.5, 0.84])
-        share = len(cosines) / (len(cosines) + _USUAL_CROPS)
-        return cls(float(share * middle), float(share * (high - low) / 2 + (1 - share) * _USUAL_SPREAD))
-
-    def surprise(self, cosines: Floats) -> Floats:
-        """How many spreads above a stranger."""
-        return (cosines - self.mean) / self.spread
-
-    def cosines(self, surprises: Floats) -> Floats:
-        return self.mean + self.spread * surprises
+def above(cosines: Floats, stranger: Floats | float) -> Floats:
+    """Rescale so that a stranger is 0 and the same picture 1. A head like many others then earns little."""
+    return (cosines - stranger) / (1 - stranger)
 
 
 @dataclass(frozen=True, slots=True)
 class Fusion:
-    """A person is either in the same clothes, when all streams agree, or in others, when only the head does."""
+    """A person is either in the same clothes, when every stream agrees, or in others, when only the head does.
 
-    head_share: float = 0.3
+    `python -m benchmarks.long_term_fit` fits the defaults, on people whom the shipped networks never saw.
+    """
+
+    head_share: float = 0.21
     body_share: float = 0.1
-    changed_slope: float = 1.0
-    changed_offset: float = -1.0
-    sharpness: float = 2.0
+    changed_slope: float = 0.46
+    changed_offset: float = 0.33
+    sharpness: float = 36
+    """The log odds from a stranger's similarity to a typical best match's."""
 
-    def __call__(self, appearance: Floats, head: Floats, body: Floats, quality: Floats) -> Floats:
-        """Fuse surprises, given each pair's head quality from 0 to 1. The result is on appearance's scale."""
-        same = appearance + np.nan_to_num(self.head_share * quality * (head - appearance))
-        same += np.nan_to_num(self.body_share * (body - appearance))
-        changed = np.nan_to_num(self.changed_slope * quality * head + self.changed_offset, nan=-np.inf)
-        fused: Floats = np.logaddexp(self.sharpness * same, self.sharpness * changed) / self.sharpness
+    def __call__(
+        self, scale: Scale, appearance: Floats, head: Floats, body: Floats, quality: Floats
+    ) -> Floats:
+        """Return a similarity on the appearance cosine's scale.
+
+        `head` and `body` are `above` their strangers, and `quality` is the poorer of each pair's two heads.
+        """
+        looks = (appearance - scale.stranger) / (scale.nearest - scale.stranger)
+        same = looks + np.nan_to_num(self.head_share * quality * (head - looks))
+        same += np.nan_to_num(self.body_share * (body - looks))
+        changed = np.where(np.isnan(head), -np.inf, self.changed_slope * quality * head + self.changed_offset)
+        either = np.logaddexp(self.sharpness * same, self.sharpness * changed) / self.sharpness
+        fused: Floats = scale.stranger + either * (scale.nearest - scale.stranger)
         return fused
 
 

@@ -54,7 +54,7 @@ class Query(Strict):
     metric: Metric = "joint"
     """`joint` weighs appearance and journey, `st_reid` is the published formula, and `visual` is appearance alone."""
     rerank: bool = True
-    """Reorder the best candidates by how they relate to each other. It never applies to `st_reid`."""
+    """Reorder the best candidates by how they relate to each other. It never applies to `st_reid` or `long_term`."""
     mode: Literal["appearance", "long_term"] = "appearance"
     """`long_term` adds the head and body streams, for a change of clothes."""
     fusion: FusionName = "calibrated"

@@ -1,7 +1,6 @@
 """Comparing probes with crops by the head and body streams too, for a change of clothes."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from resight.domain.columns import Crops, Filter, Ids
 from resight.domain.errors import Detail
 from resight.embedding.bundle import StreamName
-from resight.index.protocol import Index
 from resight.ranking.arrays import Floats, find
-from resight.ranking.fusion import Fusion, Strangers, merge_by_distance
+from resight.ranking.fusion import Fusion, above, merge_by_distance, stranger_level
 from resight.ranking.probes import Probes
 from resight.ranking.ranker import Ranker
 from resight.ranking.site import Site
@@ -26,12 +24,21 @@ SHORT_GAP_SECONDS = 1800
 """Well past this, the person may have gone home and come back, and the journey says nothing."""
 
 _STRANGERS = 256
+_REGIONS: tuple[StreamName, ...] = ("head", "body")
 _SEARCHED: dict[FusionName, tuple[StreamName, ...]] = {
     "calibrated": ("appearance", "head", "body"),
     "paper": ("head", "body"),
     "head": ("head",),
     "body": ("body",),
 }
+_SWITCHED_OFF = (
+    "Long-term mode is off, because it stores head embeddings, which are biometric templates. To turn it on, "
+    "restart the server with --long-term or RESIGHT_LONG_TERM=true; it then fills in the existing crops."
+)
+_NO_HEAD = (
+    "Long-term search needs a picture. Give an image, or the crop_id of a crop that has one and that the server "
+    "has filled in since long-term mode was turned on."
+)
 
 
 def streams_for(view: View, query: Query) -> list[StreamName]:
@@ -48,7 +55,10 @@ def streams_for(view: View, query: Query) -> list[StreamName]:
 
 
 def long_term_ranker(site: Site, probes: Probes, query: Query) -> Ranker:
-    """A site's probabilities are learnt from people who kept their clothes, so they do not hold here."""
+    """Rank without the two things that assume unchanged clothes: the site's probabilities, and re-ranking.
+
+    Re-ranking would gather the gallery's crops of the probe's outfit, and with them everyone dressed alike.
+    """
     return Ranker(
         replace(site, calibration=None),
         probes,
@@ -58,21 +68,12 @@ def long_term_ranker(site: Site, probes: Probes, query: Query) -> Ranker:
     )
 
 
-_SWITCHED_OFF = (
-    "Long-term mode is off, because it stores head embeddings, which are biometric templates. To turn it on, "
-    "restart the server with --long-term or RESIGHT_LONG_TERM=true; it then fills in the existing crops."
-)
-_NO_HEAD = (
-    "Long-term search needs a picture. Give an image, or the crop_id of a crop that has one and that the server "
-    "has filled in since long-term mode was turned on."
-)
-
-
 class ByStreams:
-    def __init__(
-        self, database: Database, indexes: Mapping[StreamName, Index], seen: list[Seen], fusion: FusionName
-    ) -> None:
-        self._database, self._indexes, self._fusion = database, indexes, fusion
+    """A `Comparison` that shortlists from each stream and fuses their similarities."""
+
+    def __init__(self, database: Database, view: View, seen: list[Seen], fusion: FusionName) -> None:
+        self._database, self._fusion, self._scale = database, fusion, view.topology.site.scale
+        self._indexes = indexes = view.indexes
         whole = [one for one in seen if one.vectors.keys() == indexes.keys()]
         if not whole:
             raise invalid([Detail(0, "probes", _NO_HEAD)])
@@ -86,8 +87,9 @@ class ByStreams:
         with database.read() as connection:
             sample = np.array(random_crop_ids(connection, _STRANGERS), np.int64)
         self._strangers = {
-            name: Strangers.measure(probes.similarities(indexes[name].get(sample).vectors))
+            name: stranger_level(probes.similarities(indexes[name].get(sample).vectors))
             for name, probes in self._probes.items()
+            if name in _REGIONS
         }
 
     def nearest(self, limit: int, where: Filter) -> Crops:
@@ -120,7 +122,7 @@ class ByStreams:
     def _cosines(self, crops: Crops) -> dict[StreamName, Floats]:
         """Each stream's similarity with the probes, or NaN where a crop has no such vector."""
         scores: dict[StreamName, Floats] = {
-            name: np.full(len(crops), np.nan, np.float32) for name in ("head", "body")
+            name: np.full(len(crops), np.nan, np.float32) for name in _REGIONS
         }
         order = np.argsort(crops.ids)
         for name, probes in self._probes.items():
@@ -133,6 +135,5 @@ class ByStreams:
         with self._database.read() as connection:
             known = head_qualities(connection, ids.tolist())
         quality = np.minimum([known.get(crop_id) or 0 for crop_id in ids.tolist()], self._quality)
-        surprise = cosines | {name: usual.surprise(cosines[name]) for name, usual in self._strangers.items()}
-        fused = Fusion()(surprise["appearance"], surprise["head"], surprise["body"], quality)
-        return self._strangers["appearance"].cosines(fused).astype(np.float32)
+        head, body = (above(cosines[name], self._strangers.get(name, 0)) for name in _REGIONS)
+        return Fusion()(self._scale, cosines["appearance"], head, body, quality).astype(np.float32)

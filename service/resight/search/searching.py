@@ -53,7 +53,7 @@ class Searching:
         )
         fused, ranker = None, Ranker(site, probes, query.metric, reranking=query.rerank)
         if query.mode == "long_term":
-            fused = ByStreams(self._context.database, view.indexes, seen, query.fusion)
+            fused = ByStreams(self._context.database, view, seen, query.fusion)
             ranker = long_term_ranker(site, probes, query)
         if query.min_probability is not None and not ranker.gives_probabilities:
             raise invalid([Detail(None, "min_probability", _NO_PROBABILITIES)])
