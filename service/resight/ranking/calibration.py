@@ -4,7 +4,7 @@ Without labels, time is the witness. Among pairs of any one cosine, the share th
 how many have the gaps that people really take (record linkage after Fellegi and Sunter, 1969).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from resight.ranking.arrays import Floats, evenly, sigmoid, softmax
 from resight.ranking.joint import Timing
 from resight.ranking.scale import Scale
-from resight.ranking.travel_times import LOWEST_SCORE, to_scores
+from resight.ranking.travel_times import LOWEST_SCORE, to_scores, uncompressed
 
 _MOST_PAIRS = 12_000
 _MOST_PROBES = 2000
@@ -73,8 +73,8 @@ class Calibration:
     presence: float = 0.0
     """The best candidate's log odds at which the person is as likely to be in the gallery as not."""
     untimed_presence: float = 0.0
-    rescaled: float = 0.0
-    """What the odds gained when time scores were rescaled. The lowest scores did not fall, so they give it back."""
+    compression: float = 1.0
+    """That of the time scores, which is undone here."""
 
     @classmethod
     def fit(
@@ -84,31 +84,27 @@ class Calibration:
         scale: Scale,
         verdicts: Verdicts | None,
         *,
-        rescaled: float,
+        compression: float,
         sampled: float,
     ) -> Self:
         """Calibrate on visits and their neighbours, as [visits, k] arrays; a ratio of zero marks a pair to skip.
 
-        `rescaled` was taken off the time scores, and `sampled` is the share of the gallery that a visit was
-        compared with. A look-alike from the whole gallery is less likely to be the person than one from that part.
+        `sampled` is the share of the gallery that a visit was compared with. A look-alike from the whole gallery
+        is less likely to be the person than one from that part.
         """
         used = ratios > 0
-        if verdicts:
-            verdicts = replace(verdicts, time_scores=verdicts.time_scores + rescaled)
         odds = Odds.fit(cosines[used], ratios[used], scale, verdicts)
         sample = evenly(len(cosines), _MOST_PROBES)
         looks = np.where(used, odds.of(cosines), -np.inf)[sample]
-        joint = looks + np.minimum(
-            to_scores(ratios[sample], rescaled) + rescaled, np.log(ratios[sample] + np.exp(LOWEST_SCORE))
-        )
+        joint = looks + uncompressed(to_scores(ratios[sample], compression), compression)
         matches = np.random.default_rng(0).random((len(sample), 1)) < sigmoid(joint)
         return cls(
-            Odds(odds.even - rescaled * odds.step, odds.step),
-            max(float(np.log(sampled)), LOWEST_SCORE) - rescaled,
+            odds,
+            max(float(np.log(sampled)), LOWEST_SCORE),
             # Strangers, too, come with several visits each, which removing pairs one by one does not show.
             _presence(joint, matches) + float(np.log1p(matches.sum(axis=1).mean())),
             _presence(looks, matches),
-            rescaled,
+            compression,
         )
 
     @classmethod
@@ -123,7 +119,7 @@ class Calibration:
         because finding the probe's own visit says nothing about the other cameras.
         """
         trust = timing.trust * timing.known
-        times = timing.scores - self.rescaled * np.minimum(timing.scores, 0) / LOWEST_SCORE
+        times = uncompressed(timing.scores, self.compression)
         logits = self.odds.of(cosines) + trust * times + (1 - trust) * self.untimed
         untimed_presence = self.untimed_presence + _UNUSUAL_JOURNEY * timing.known
         margins = logits - trust * self.presence - (1 - trust) * untimed_presence

@@ -1,6 +1,6 @@
 """Evidence about travel times: the gaps that people took, beside the gaps that chance would give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -14,6 +14,7 @@ from resight.ranking.visits import Visits, label_known_visits
 
 _LATER_VISITS = 24
 _SHORTEST_SPAN_SECONDS = 3600.0
+_WORKING_DAY_SECONDS = 8 * 3600.0
 _DECLARED_TRANSITS = 20
 
 
@@ -43,10 +44,12 @@ class Traffic:
         return cls._of(cameras, counts + counts[::-1])
 
     @classmethod
-    def steady(cls, cameras: CameraKeys, span_seconds: float) -> Self:
+    def steady(cls, cameras: CameraKeys, span_seconds: float, thinnest: float = _WORKING_DAY_SECONDS) -> Self:
         """Labels cover a chosen few people, whose comings and goings say little about everybody else's."""
         span = max(span_seconds, _SHORTEST_SPAN_SECONDS)
-        return cls._of(cameras, np.diff(EDGES) * np.maximum(span - np.abs(CENTRES), 0))
+        traffic = cls._of(cameras, np.diff(EDGES) * np.maximum(span - np.abs(CENTRES), 0))
+        # Against a month of strangers every gap under a day would seem remarkable, so the crowd is never thinner.
+        return replace(traffic, gaps=traffic.gaps * max(span / thinnest, 1))
 
     @classmethod
     def _of(cls, cameras: CameraKeys, gaps: Floats) -> Self:
@@ -119,7 +122,7 @@ class Evidence:
         """An operator's word counts as a fixed number of transits, so that enough observation can outweigh it."""
         gaps = np.linspace(shortest, longest, 64)[None] * (1 if origin < destination else -1)
         routes = route_keys(min(origin, destination), max(origin, destination))[None]
-        traffic = Traffic.steady(np.array([origin, destination], np.int32), 50 * longest)
+        traffic = Traffic.steady(np.array([origin, destination], np.int32), 50 * longest, thinnest=np.inf)
         return cls(
             Source.DECLARED, routes, to_bins(gaps), np.full(1, _DECLARED_TRANSITS * 1.0), np.ones(1), traffic
         )

@@ -104,7 +104,7 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
             lesson.ratios,
             scale,
             verdicts,
-            rescaled=travel.rescaled,
+            compression=travel.compression,
             sampled=largest / max(gallery_size, largest),
         )
     elif verdicts:

@@ -13,8 +13,9 @@ from resight.ranking.probes import Origin
 from resight.ranking.travel_times import TravelTimes
 
 _FOCUS = 1.6
+_WITNESSES = 16
 _FIRST_PAGE = 20
-_LOOK_ALIKES = 6
+_LOOK_ALIKES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,9 @@ class Doubt:
         """
         if not elsewhere.any():
             elsewhere = ~elsewhere
-        agreement = math.log(softmax(_FOCUS * looks[elsewhere]) @ np.exp(times[elsewhere]))
+        weights = softmax(_FOCUS * looks[elsewhere])
+        # Only the closest count against time, or a month of people in one uniform would outvote any journey.
+        agreement = math.log(weights @ np.exp(times[elsewhere]) / np.sort(weights)[-_WITNESSES:].sum())
         return 1 / (1 + math.exp(self.sharpness * (self.even - agreement)))
 
 

@@ -13,7 +13,7 @@ from resight.ranking.published import PublishedTopology
 from resight.ranking.scale import Scale
 from resight.ranking.travel_times import TravelTimes
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when the bins or the fields change. A fit in another format is not read, but made again."""
 
 

@@ -26,9 +26,15 @@ _PLAUSIBLE_SCORE = 1.0
 _MOST_WINDOWS = 48
 
 
-def to_scores(ratios: Floats, rescaled: float) -> Floats:
-    scores: Floats = np.log(_UNUSUAL_SHARE + (1 - _UNUSUAL_SHARE) * float(np.exp(-rescaled)) * ratios)
-    return np.minimum(scores, _HIGHEST_SCORE)
+def to_scores(ratios: Floats, compression: float) -> Floats:
+    logs = np.log(_UNUSUAL_SHARE + (1 - _UNUSUAL_SHARE) * ratios)
+    scores: Floats = np.minimum(np.minimum(logs, logs / compression), _HIGHEST_SCORE)
+    return scores
+
+
+def uncompressed(scores: Floats, compression: float) -> Floats:
+    logs: Floats = np.maximum(scores, scores * compression)
+    return logs
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,8 @@ class TravelTimes:
     """For each camera, whether so many transits were seen that an unseen route must be rare."""
     valid_from: Seconds
     """For each camera, when it was last moved. Earlier crops are scored as from an unknown camera."""
-    rescaled: float
-    """What was taken off every log ratio to keep typical transits under the highest score."""
+    compression: float
+    """What log ratios above zero were divided by, to keep typical transits under the highest score."""
     _plausible: dict[int, tuple[Rows, Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -58,11 +64,11 @@ class TravelTimes:
         routes = ratios.routes
         journeys = np.concatenate([part.weights * ~part.within_camera for part in evidence])
         logs = np.log(np.concatenate([ratios.of(part) for part in evidence]))
-        rescaled = max(float(logs @ journeys / max(journeys.sum(), 1)) - _TYPICAL_SCORE, 0)
+        compression = max(float(logs @ journeys / max(journeys.sum(), 1)) / _TYPICAL_SCORE, 1)
 
         within = np.append(is_within_camera(routes), False)
-        curves = to_scores(ratios.curves, rescaled).astype(np.float16)
-        curves[within] = np.minimum(to_scores(ratios.curves[within], rescaled), _HIGHEST_WITHIN_CAMERA)
+        curves = to_scores(ratios.curves, compression).astype(np.float16)
+        curves[within] = np.minimum(to_scores(ratios.curves[within], compression), _HIGHEST_WITHIN_CAMERA)
 
         ends = np.concatenate([part.routes for part in evidence])
         cameras, camera = np.unique([ends >> 32, ends & 0xFFFFFFFF], return_inverse=True)
@@ -70,7 +76,7 @@ class TravelTimes:
         valid_from = np.array([moved.get(key, -np.inf) for key in cameras.tolist()], np.float64)
         samples, typical = _summarise(evidence, routes, curves)
         return cls(
-            routes, curves, samples, typical, cameras.astype(np.int32), well_known, valid_from, rescaled
+            routes, curves, samples, typical, cameras.astype(np.int32), well_known, valid_from, compression
         )
 
     def slots(self, cameras: CameraKeys, seconds: Seconds) -> Rows:
@@ -94,13 +100,13 @@ class TravelTimes:
         if uncertainty < 1:
             return np.asarray(curves.take(row * BINS + to_bins(gaps)))
         used, row = np.unique(row, return_inverse=True)
-        ratios = np.exp(curves[used].astype(np.float64))
+        ratios = np.exp(uncompressed(curves[used].astype(np.float64), self.compression))
         areas = np.cumsum(ratios * np.diff(EDGES), axis=1)
         ends = gaps + np.array([[-uncertainty], [uncertainty]])
         bins = to_bins(ends)
         low, high = areas[row, bins] + ratios[row, bins] * (ends - EDGES[bins + 1])
-        averaged: Floats = np.log(np.maximum((high - low) / (2 * uncertainty), _UNUSUAL_SHARE))
-        return averaged
+        logs = np.log(np.maximum((high - low) / (2 * uncertainty), _UNUSUAL_SHARE))
+        return np.asarray(np.minimum(logs, logs / self.compression))
 
     def windows(self, camera: int, seconds: float, uncertainty: float = 0) -> list[Window]:
         """Return where and when a person seen here is most likely to be seen too."""

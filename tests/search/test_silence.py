@@ -1,0 +1,30 @@
+from tests.support.crops import START
+from tests.support.site import probe, sighting, store, view
+
+HOUR, DAY = 3600, 86_400
+
+
+def record(client, camera, *spans):
+    store(client, *(sighting(view(1), camera, at) for start, end in spans for at in range(start, end, 300)))
+
+
+def test_a_camera_that_stopped_is_named_if_it_was_searched(empty, sign_in):
+    record(empty, "lobby", (0, 6 * HOUR))
+    record(empty, "dock", (0, 3 * HOUR))
+    store(empty, sighting(view(1), "cellar", 0))
+    during, before = probe(view(1), "lobby", 3 * HOUR + 900), probe(view(1), "lobby", 2 * HOUR)
+
+    assert empty.query(during).silent_cameras == ["dock"]
+    assert empty.query(probe(view(1)), since=START + 2 * HOUR, until=START + 4 * HOUR).silent_cameras == [
+        "dock"
+    ]
+    assert empty.query(before).silent_cameras == []
+    assert empty.query(during, exclude_cameras=["dock"]).silent_cameras == []
+    assert sign_in(empty, "desk", "investigator", ["lobby"]).query(during).silent_cameras == []
+
+
+def test_closing_time_is_not_an_outage_but_a_missed_day_is(empty):
+    record(empty, "shop", *((day * DAY, day * DAY + 3 * HOUR) for day in range(4)))
+
+    assert empty.query(probe(view(1), "shop", 3 * DAY + 3 * HOUR + 900)).silent_cameras == []
+    assert empty.query(probe(view(1), "shop", 4 * DAY + HOUR)).silent_cameras == ["shop"]
