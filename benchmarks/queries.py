@@ -48,7 +48,7 @@ class Queries:
                 "camera_id": at["camera_id"],
                 "timestamp": at["timestamp"],
             }
-            for picture, at in zip(sample.pictures[seed::5], self._embeddings, strict=False)
+            for picture, at in zip(sample.pictures[seed % 100 :], self._embeddings, strict=False)
         ]
         found = [json.loads(self._send(body)) for body in self._bodies(self._embeddings[:50])]
         self.metric = found[0]["metric"]
