@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from resight.access.context import Context
 from resight.cases.dossier import Dossier, read_dossier
@@ -47,17 +47,18 @@ class Exporting:
         made = dossier.exported_at.astimezone(dossier.zone).timetuple()[:6]
         with ZipFile(outlet, "w") as archive:
 
-            def add(name: str, data: bytes, compression: int = ZIP_DEFLATED) -> None:
+            def add(name: str, data: bytes) -> None:
                 entry = ZipInfo(name, made)
                 entry.external_attr = 0o100600 << 16
-                archive.writestr(entry, data, compression)
+                # Even pictures: some readers refuse a stored entry whose size comes after it.
+                archive.writestr(entry, data, ZIP_DEFLATED, compresslevel=1)
                 sums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
 
             for picture_id, name, data in self._pictures(dossier):
-                add(name, data, ZIP_STORED)
+                add(name, data)
                 files[picture_id] = name
                 if picture_id in wanted:
-                    previews[picture_id] = preview(data, self._context.settings.max_pixels)
+                    previews[picture_id] = preview(data)
                 yield outlet.take()
             add("sightings.csv", write_csv(dossier, files))
             add("report.html", write_report(dossier, files, previews))

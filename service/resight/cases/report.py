@@ -2,6 +2,7 @@
 
 import base64
 import io
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from importlib.resources import files as package_files
@@ -36,10 +37,11 @@ def previewed(dossier: Dossier) -> set[str]:
     return shown | set(_probe_labels(dossier))
 
 
-def preview(data: bytes, max_pixels: int) -> str:
+def preview(data: bytes) -> str:
     """A small JPEG as a data URL, so that the report stands alone and any browser shows any format."""
     file = io.BytesIO()
-    ImageOps.contain(decode(data, max_pixels=max_pixels), PREVIEW_SIZE).save(file, "JPEG", quality=90)
+    # It was accepted when it was stored, whatever the limit is now.
+    ImageOps.contain(decode(data, max_pixels=sys.maxsize), PREVIEW_SIZE).save(file, "JPEG", quality=90)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

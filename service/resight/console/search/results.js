@@ -31,7 +31,7 @@ function welcome() {
 
 function confidenceNotice({ confident, asked }, open) {
   if (confident == null) {
-    const title = `No confidence figures ${asked.mode === "long_term" ? "in long-term mode" : "on this site yet"}`;
+    const title = `No confidence figures ${asked.mode === "long_term" ? "in long-term mode" : "for this search"}`;
     return open.length > 0 && notice("info", title, "These are only the closest visits. Judge each by eye.");
   }
   if (confident && open.some(({ probability }) => probability >= LIKELY)) return null;
