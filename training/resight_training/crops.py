@@ -10,6 +10,7 @@ from torch import Tensor
 
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Stream
+from resight.embedding.faces import FaceDetector
 from resight.embedding.images import decode
 from resight.embedding.regions import Pixels, region_pixels
 from resight.evaluation.layouts import Samples
@@ -19,12 +20,15 @@ from resight_training.recipes.recipe import Recipe
 def read_pixels(paths: Sequence[Path], view: Recipe | Stream) -> Pixels:
     """Decode and cut every file exactly as the service does."""
     pixels = np.empty((len(paths), view.height, view.width, 3), np.uint8)
+    faces = FaceDetector.load(view.face_detector) if isinstance(view, Recipe) and view.face_detector else None
 
     def read(row: int) -> None:
         try:
-            pixels[row] = region_pixels(decode(paths[row].read_bytes()), view.region, view.height, view.width)
+            image = decode(paths[row].read_bytes())
         except (OSError, InvalidInput) as error:
             raise InvalidInput(f"{paths[row]}: {error}") from error
+        face = faces.find(image) if faces else None
+        pixels[row] = region_pixels(image, view.region, view.height, view.width, face.box if face else None)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(read, range(len(paths))))

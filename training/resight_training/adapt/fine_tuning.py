@@ -113,7 +113,13 @@ def fine_tune(
             # Only the clearest links are trusted at first, and nearly all of them in the end.
             links = link_visits(mapped, visits, site.cameras, min(0.6 + progress / 2, 0.95))
             task.relabel(torch.from_numpy(means(vectors, visits)), links)
-            log.info("Round %d of %d: %d links among %d visits.", rounds, recipe.checks, len(links), np.max(visits) + 1)
+            log.info(
+                "Round %d of %d: %d links among %d visits.",
+                rounds,
+                recipe.checks,
+                len(links),
+                np.max(visits) + 1,
+            )
         optimiser.follow_schedule(progress)
         if not math.isfinite(step()):
             raise Diverged(step.taken)

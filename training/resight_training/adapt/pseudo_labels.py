@@ -41,7 +41,9 @@ def _look_alikes(vectors: Floats, seconds: Floats) -> Rows:
     partners = np.arange(len(vectors))
     for start in range(0, len(vectors), BLOCK):
         rows = np.arange(start, min(start + BLOCK, len(vectors)))
-        similarities = np.where(abs(seconds[rows, None] - seconds) <= VISIT_SECONDS, vectors[rows] @ vectors.T, -1)
+        similarities = np.where(
+            abs(seconds[rows, None] - seconds) <= VISIT_SECONDS, vectors[rows] @ vectors.T, -1
+        )
         similarities[np.arange(len(rows)), rows] = -1
         partners[rows] = np.where(similarities.max(1) > unusual, similarities.argmax(1), rows)
     return partners

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
+from resight.client import Client
 from resight.domain.columns import Seconds
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Stream
@@ -17,9 +19,6 @@ from resight.embedding.regions import Pixels, region_pixels
 from resight.ranking.arrays import Rows, evenly
 from resight.sources.manifest import read_manifest
 from resight_training.crops import read_pixels
-
-if TYPE_CHECKING:
-    from resight.client import Client
 
 MAX_CROPS = 20_000
 LEAST_CROPS = 200
@@ -54,11 +53,11 @@ def site_from_manifest(path: Path, zone: tzinfo | None, view: Stream, limit: int
     return _site(rows, limit, lambda chosen: read_pixels([row.image for row in chosen], view))
 
 
-def site_from_gallery(client: "Client", view: Stream, limit: int = MAX_CROPS, case: str | None = None) -> Site:
+def site_from_gallery(client: Client, view: Stream, limit: int = MAX_CROPS, case: str | None = None) -> Site:
     """Read through the API, so that the audit log records every picture taken."""
     listed = (crop for crop in client.crops(order="newest", case=case) if crop.media_type)
     # Long tracks are thinned, so more crops are listed than will be fetched.
-    crops = [crop for _, crop in zip(range(25 * limit), listed, strict=False)]
+    crops = list(islice(listed, 25 * limit))
 
     def fetch(crop_id: str) -> Pixels:
         return region_pixels(decode(client.image(crop_id, case=case)), view.region, view.height, view.width)
@@ -69,7 +68,11 @@ def site_from_gallery(client: "Client", view: Stream, limit: int = MAX_CROPS, ca
 def _site(crops: Sequence[L], limit: int, read: Callable[[list[L]], Pixels]) -> Site:
     """Keep the latest crops: one unbroken stretch of time holds both ends of people's journeys."""
     tracks, untracked = _tracks(crops), [(crop, UNTRACKED) for crop in crops if crop.track_id is None]
-    thinned = [(track[row], number) for number, track in enumerate(tracks) for row in evenly(len(track), CROPS_PER_TRACK)]
+    thinned = [
+        (track[row], number)
+        for number, track in enumerate(tracks)
+        for row in evenly(len(track), CROPS_PER_TRACK)
+    ]
     chosen = sorted(thinned + untracked, key=lambda pair: _seconds(pair[0]))[-limit:]
     if len(chosen) < LEAST_CROPS:
         raise InvalidInput(

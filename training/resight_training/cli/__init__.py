@@ -11,7 +11,7 @@ from resight.domain.errors import ResightError
 
 
 def create_app() -> typer.Typer:
-    from resight_training.cli import evaluate, export, recipes, train
+    from resight_training.cli import adapt, evaluate, export, recipes, train
 
     app = typer.Typer(
         help="Train, evaluate, export and adapt Resight's networks.",
@@ -19,7 +19,7 @@ def create_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for command in (recipes.recipes, train.train, evaluate.evaluate, export.export):
+    for command in (recipes.recipes, train.train, evaluate.evaluate, export.export, adapt.adapt):
         app.command()(command)
     return app
 

@@ -24,6 +24,9 @@ Timezone = Annotated[
         help="For a manifest's times that have no offset, such as Europe/London.",
     ),
 ]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Change a field of the recipe.")
+]
 Minutes = Annotated[
     float | None,
     typer.Option(min=0.01, help="Squeeze the schedule so that its steps take at most this long."),

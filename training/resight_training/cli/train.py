@@ -5,7 +5,7 @@ import typer
 
 from resight.evaluation.layouts import load_dataset
 from resight_training import training
-from resight_training.cli.options import Data, Device, Minutes, Timezone
+from resight_training.cli.options import Data, Device, Minutes, Settings, Timezone
 from resight_training.devices import choose_device, process_group, rank
 from resight_training.recipes.presets import preset
 
@@ -21,9 +21,7 @@ def train(
         Path | None,
         typer.Option(help="Start from a run, or from OSNet's or FaceNet's published weights file."),
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Change a field of the recipe.")
-    ] = None,
+    settings: Settings = None,
     minutes: Minutes = None,
     compiled: Annotated[bool, typer.Option("--compile", help="Faster steps after a slower start.")] = False,
     device: Device = "auto",

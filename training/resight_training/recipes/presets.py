@@ -10,7 +10,7 @@ _TEACHER = Recipe(
     backbone="vit_base_patch14_reg4_dinov2.lvd142m",
     height=224,
     width=112,
-    epochs=60,
+    epochs=53,
     learning_rate=1.2e-4,
     new_layer_factor=10,
     layer_decay=0.87,
@@ -24,7 +24,7 @@ _TEACHER = Recipe(
 _STUDENT = Recipe(
     method="distillation",
     backbone="mobilenetv3_large_100.ra_in1k",
-    epochs=200,
+    epochs=120,
     people_per_batch=64,
     crops_per_person=2,
     optimiser="muon",
@@ -75,7 +75,7 @@ PRESETS = {
     "teacher": _TEACHER,
     "head-teacher": _HEAD_TEACHER,
     "body-teacher": replace(_TEACHER, region="body", height=168, epochs=6),
-    "appearance": _STUDENT,
+    "appearance": replace(_STUDENT, learning_rate=2e-3),
     "head": replace(
         _STUDENT,
         region="head",

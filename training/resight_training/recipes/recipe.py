@@ -19,6 +19,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Recipe:
     method: Method
     region: Region = "full"
+    face_detector: str = ""
+    """YuNet's file, or `hf:owner/name`, to place the head and body regions by faces, as the service can."""
     height: PositiveInt = 256
     width: PositiveInt = 128
     backbone: str = ""
@@ -66,6 +68,8 @@ class Recipe:
             raise ValueError("this method compares pairs, so crops_per_person must be at least 2")
         if self.disentangle and not self.channel_shuffle:
             raise ValueError("disentangle needs channel_shuffle")
+        if self.disentangle and (self.height % 32 or self.width % 32):
+            raise ValueError("the decoder needs a height and a width divisible by 32")
 
     def changed(self, settings: Sequence[str]) -> Self:
         """Apply `field=value` settings."""
