@@ -52,6 +52,7 @@ class Queries:
         ]
         found = [json.loads(self._send(body)) for body in self._bodies(self._embeddings[:50])]
         self.metric = found[0]["metric"]
+        self._likely = {"min_probability": 0.5} if server.call("GET", "/topology")["calibrated"] else {}
         self.crop_ids = list({reply["matches"][0]["crop_id"]: None for reply in found})
 
     def measure_modes(self, flat: FlatScan | None) -> None:
@@ -65,7 +66,9 @@ class Queries:
             "metric=visual": self._bodies(some, metric="visual"),
             "metric=st_reid": self._bodies(some, metric="st_reid"),
             "group_by=visit": self._bodies(some, group_by="visit"),
-            "order=newest, min_probability=0.5": self._bodies(some, order="newest", min_probability=0.5),
+            f"order=newest, min_probability={self._likely.get('min_probability')}": self._bodies(
+                some, order="newest", **self._likely
+            ),
             "top_k=1000": self._bodies(probes[:20], top_k=1000),
             "filter keeping 0.1%": [
                 self._body([probe], **narrow_filter(self._site, probe)) for probe in some
