@@ -1,4 +1,5 @@
 import io
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -166,6 +167,18 @@ def test_a_clock_correction_moves_crops_probes_and_late_arrivals_and_keeps_the_o
     assert client.correct_clock("yard", 0).crops == 2
     assert client.crop(inside).timestamp == client.crop(inside).original_timestamp
     assert [entry.details["offset_seconds"] for entry in client.audit(action="correct_clock")] == [-3600, 0]
+
+
+@pytest.mark.parametrize(("days", "cause"), [(-40, "retention"), (40, "ahead"), (-15_000, "before 2000")])
+def test_a_mistyped_offset_is_refused_and_changes_nothing(start, days, cause):
+    client = start(model=MODEL, retention_days=30)
+    [crop_id] = store(client, sighting(view(1), "yard", time.time() - START))
+
+    with pytest.raises(InvalidInput, match=cause):
+        client.correct_clock("yard", days * 86_400)
+
+    assert client.crop(crop_id).timestamp == client.crop(crop_id).original_timestamp
+    assert client.topology().clock_corrections == []
 
 
 def test_a_key_limited_to_cameras_sees_only_their_routes(client, sign_in):

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from resight.ranking.arrays import Floats, evenly, sigmoid, softmax
 from resight.ranking.joint import Timing
 from resight.ranking.scale import Scale
-from resight.ranking.travel_times import LOWEST_SCORE, to_scores, uncompressed
+from resight.ranking.travel_times import to_scores, uncompressed
 
 _MOST_PAIRS = 12_000
 _MOST_PROBES = 2000
 _STEP_FACTORS = 2.0 ** np.linspace(-1, 1.5, 11)
+_DILUTION = 0.25
+"""Under 1, because the very closest strangers are often companions, who do not multiply with the gallery."""
 _COMPETITION = 0.3
 _CLOSE_BEHIND = 4.0
 _UNUSUAL_JOURNEY = 2.0
@@ -100,7 +102,7 @@ class Calibration:
         matches = np.random.default_rng(0).random((len(sample), 1)) < sigmoid(joint)
         return cls(
             odds,
-            max(float(np.log(sampled)), LOWEST_SCORE),
+            _DILUTION * float(np.log(sampled)),
             # Strangers, too, come with several visits each, which removing pairs one by one does not show.
             _presence(joint, matches) + float(np.log1p(matches.sum(axis=1).mean())),
             _presence(looks, matches),

@@ -29,7 +29,7 @@ class Typicality:
     @classmethod
     def measure(cls, reference: Crops, scale: Scale) -> Self | None:
         """Return None where the crops show so few people that any stranger would seem strange."""
-        if len(reference) < _FEWEST_CROPS:
+        if len(reference) < max(_FEWEST_CROPS, 2 * reference.vectors.shape[1]):
             return None
         vectors = reference.vectors[np.argsort(reference.seconds, kind="stable")]
         # The limit comes from later crops, which are mostly of people whom the earlier ones do not show.

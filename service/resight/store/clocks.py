@@ -41,8 +41,8 @@ def corrected(corrections: Sequence[Correction], camera_key: int, captured_us: i
     return captured_us
 
 
-def correct_clock(connection: Connection, correction: Correction) -> int:
-    """Store a correction, apply it to the crops that are there, and return how many changed."""
+def correct_clock(connection: Connection, correction: Correction) -> list[int]:
+    """Store a correction, apply it to the crops that are there, and return the new times of those that changed."""
     connection.execute(
         clock_corrections.insert().values(id=take_numbers(connection)[0], **asdict(correction))
     )
@@ -51,6 +51,8 @@ def correct_clock(connection: Connection, correction: Correction) -> int:
     update = crops.update().where(
         crops.c.camera_key == correction.camera_key, in_range, crops.c.time_us != time_us
     )
-    if ids := list(connection.scalars(update.values(time_us=time_us).returning(crops.c.id))):
-        record_rewrite(connection, ids)
-    return len(ids)
+    if rows := connection.execute(
+        update.values(time_us=time_us).returning(crops.c.id, crops.c.time_us)
+    ).all():
+        record_rewrite(connection, [row.id for row in rows])
+    return [row.time_us for row in rows]

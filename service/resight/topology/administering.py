@@ -1,6 +1,7 @@
 """What an admin tells the service about its site: labels, travel times, moved cameras and wrong clocks."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import partial
 
 from sqlalchemy import Connection
@@ -22,6 +23,8 @@ from resight.store.topology import (
     replace_declared,
 )
 from resight.topology.learning import Learning
+
+_DAY_SECONDS = 86_400
 
 
 class Administering:
@@ -78,14 +81,16 @@ class Administering:
         since_us, until_us = read_range(request.since, request.until, self._context.settings.timezone)
 
         def write(connection: Connection) -> CorrectedClock:
+            times = correct_clock(
+                connection, Correction(key, since_us, until_us, round(request.offset_seconds * 1e6))
+            )
+            self._require_sane(times, request.offset_seconds)
             done = CorrectedClock(
                 camera_id=request.camera_id,
                 offset_seconds=request.offset_seconds,
                 since=None if since_us is None else from_micros(since_us),
                 until=None if until_us is None else from_micros(until_us),
-                crops=correct_clock(
-                    connection, Correction(key, since_us, until_us, round(request.offset_seconds * 1e6))
-                ),
+                crops=len(times),
             )
             mark_stale(connection)
             self._context.audit.record(caller, "correct_clock", **done.model_dump(mode="json"))
@@ -94,6 +99,21 @@ class Administering:
         done = self._context.writer.run(write)
         self._learning.fit(caller)
         return done
+
+    def _require_sane(self, times: list[int], offset_seconds: float) -> None:
+        """A mistyped offset must not hide crops in the future, or age them into deletion."""
+        if not times:
+            return
+        days, earliest = self._context.settings.retention_days, from_micros(min(times))
+        try:
+            for time in (earliest, from_micros(max(times))):
+                parse_capture_time(time, None)
+            if days and offset_seconds < -_DAY_SECONDS and earliest < now() - timedelta(days=days):
+                raise InvalidInput(
+                    f"{earliest.isoformat()} is past the retention period, so crops would be deleted."
+                )
+        except InvalidInput as error:
+            raise invalid([Detail(None, "offset_seconds", f"The corrected time {error}")]) from error
 
     def _times(self, sightings: Iterable[Sighting]) -> list[int]:
         times, faults = [], []
