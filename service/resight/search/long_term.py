@@ -16,7 +16,7 @@ from resight.ranking.site import Site
 from resight.schemas.fields import invalid
 from resight.schemas.query import FusionName, Query
 from resight.search.probes import Seen
-from resight.store.crops import head_qualities, random_crop_ids
+from resight.store.crops import poor_heads, random_crop_ids
 from resight.store.database import Database
 from resight.sync.follower import View
 
@@ -133,7 +133,7 @@ class ByStreams:
 
     def _calibrated(self, cosines: dict[StreamName, Floats], ids: Ids) -> Floats:
         with self._database.read() as connection:
-            known = head_qualities(connection, ids.tolist())
-        quality = np.minimum([known.get(crop_id) or 0 for crop_id in ids.tolist()], self._quality)
+            poor = poor_heads(connection, ids.tolist())
+        quality = np.minimum([poor.get(crop_id, 1) for crop_id in ids.tolist()], self._quality)
         head, body = (above(cosines[name], self._strangers.get(name, 0)) for name in _REGIONS)
         return Fusion()(self._scale, cosines["appearance"], head, body, quality).astype(np.float32)

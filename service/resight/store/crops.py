@@ -19,8 +19,8 @@ _BY_ID = _ROWS.where(crops.c.id.in_(bindparam("ids", expanding=True)))
 _EXTERNAL_IDS = select(crops.c.id, crops.c.external_id).where(
     crops.c.id.in_(bindparam("ids", expanding=True))
 )
-_HEAD_QUALITIES = select(crops.c.id, crops.c.head_quality).where(
-    crops.c.id.in_(bindparam("ids", expanding=True))
+_POOR_HEADS = select(crops.c.id, crops.c.head_quality).where(
+    crops.c.id.in_(bindparam("ids", expanding=True)), crops.c.head_quality < 1
 )
 _FINGERPRINTS = bindparam("fingerprints", expanding=True, type_=crops.c.fingerprint.type)
 _STORED = select(crops.c.fingerprint, crops.c.id).where(crops.c.fingerprint.in_(_FINGERPRINTS))
@@ -66,11 +66,10 @@ def external_ids_of(connection: Connection, ids: Sequence[int]) -> dict[int, str
     return {crop_id: name for crop_id, name in connection.execute(_EXTERNAL_IDS, {"ids": ids}).all()}
 
 
-def head_qualities(connection: Connection, ids: Sequence[int]) -> dict[int, float | None]:
-    """Only crops that exist have an entry."""
+def poor_heads(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
+    """The head quality of those of the crops that fall short of 1."""
     batches = (
-        connection.execute(_HEAD_QUALITIES, {"ids": ids[at : at + 10_000]})
-        for at in range(0, len(ids), 10_000)
+        connection.execute(_POOR_HEADS, {"ids": ids[at : at + 10_000]}) for at in range(0, len(ids), 10_000)
     )
     return {crop_id: quality for rows in batches for crop_id, quality in rows.all()}
 
