@@ -13,7 +13,7 @@ from resight.domain.errors import SetupError
 from resight.domain.resources import shipped
 
 FORMAT = 1
-DEFAULT_MODEL = "starter"
+DEFAULT_MODEL = "default"
 
 StreamName = Literal["appearance", "head", "body"]
 Region = Literal["full", "head", "body"]
