@@ -46,7 +46,7 @@ def test_a_large_face_leaves_a_body():
 def test_a_face_is_reported_in_the_crops_own_pixels(detector, scale):
     box = tuple(scale * edge for edge in (32, 16, 48, 32))
 
-    assert detector.find(crop(box, size=(64 * scale, 128 * scale))).box == pytest.approx(box)
+    assert detector.find(crop(box, size=(64 * scale, 128 * scale))) == pytest.approx(box)
 
 
 def test_the_detector_is_given_blue_green_red(detector):
@@ -57,7 +57,7 @@ def test_a_bystander_at_the_edge_is_passed_over(detector):
     bystander, own = (0, 0, 16, 16), (32, 16, 48, 32)
 
     assert detector.find(crop(bystander)) is None
-    assert detector.find(crop(bystander, own)).box == pytest.approx(own)
+    assert detector.find(crop(bystander, own)) == pytest.approx(own)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2000, 3), (3, 2000)])

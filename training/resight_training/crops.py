@@ -28,7 +28,7 @@ def read_pixels(paths: Sequence[Path], view: Recipe | Stream) -> Pixels:
         except (OSError, InvalidInput) as error:
             raise InvalidInput(f"{paths[row]}: {error}") from error
         face = faces.find(image) if faces else None
-        pixels[row] = region_pixels(image, view.region, view.height, view.width, face.box if face else None)
+        pixels[row] = region_pixels(image, view.region, view.height, view.width, face)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(read, range(len(paths))))

@@ -93,10 +93,17 @@ def _show_change_of_clothes(tour: Tour, site: Site) -> None:
 def _show(title: str, answer: Answer) -> None:
     _say(f"\n{title}: {answer.right} of {len(answer.visits)} right")
     rows = [
-        (match.camera_id, f"{match.timestamp:%H:%M:%S}", match.visual_score, match.time_score, person)
+        (
+            match.camera_id,
+            f"{match.timestamp:%H:%M:%S}",
+            match.visual_score,
+            match.stream_scores and match.stream_scores.head,
+            None if match.time_score is None else f"{match.time_score:+z.1f}",
+            person,
+        )
         for match, person in answer.visits
     ]
-    print_table(("Camera", "Time", "Appearance", "Journey", "Really"), rows)
+    print_table(("Camera", "Time", "Appearance", "Head", "Journey", "Really"), rows)
 
 
 def _stay(url: str, key: str, folder: Path, site: Site) -> None:

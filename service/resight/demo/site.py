@@ -75,7 +75,7 @@ def draw_site(start: datetime) -> Site:
     gallery: list[Sighting] = []
     for number in range(_VISITORS):
         head = Head.seeded(number)
-        if head.hair == _CHANGER_HEAD.hair:
+        if head.hair == _CHANGER_HEAD.hair:  # Drawn faces are too alike, so hair must tell this one apart.
             head = replace(head, hair=_COURIER_HEAD.hair)
         at = random.uniform(0, _BUSY_SECONDS)
         gallery += walk(f"visitor {number + 1}", head, Outfit.seeded(number), _ROUTES[number % 4], at)

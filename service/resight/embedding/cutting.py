@@ -45,8 +45,7 @@ class Cutter:
         # A large photo decodes to hundreds of megabytes, so those take turns.
         with self._large_decode if opened.width * opened.height > LARGE_PIXELS else nullcontext():
             image = to_rgb(opened) if box is None else _inside(to_rgb(opened), box)
-            found = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
-            face = found.box if found else None
+            face = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
             pixels = {
                 name: region_pixels(image, s.region, s.height, s.width, face) for name, s in streams.items()
             }

@@ -1,7 +1,6 @@
 """Finding a crop's face with YuNet (Wu, Peng and Yu, 2023), to place the head region."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -21,12 +20,6 @@ MINIMUM_SCORE = 0.6
 _SEARCH_HEIGHT = 128
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox") for stride in _STRIDES]
-
-
-@dataclass(frozen=True, slots=True)
-class Face:
-    box: Box
-    score: float
 
 
 class FaceDetector:
@@ -52,7 +45,7 @@ class FaceDetector:
             )
         return cls(files[-1].read_bytes())
 
-    def find(self, image: Image.Image) -> Face | None:
+    def find(self, image: Image.Image) -> Box | None:
         """Return the face of the crop's own person, in the crop's pixels, passing over bystanders'."""
         width = min(max(round(2 * _SEARCH_HEIGHT * image.width / image.height), 1), 2 * _SEARCH_HEIGHT)
         top_half = image.resize(
@@ -77,7 +70,7 @@ class FaceDetector:
         half = sizes[best] / 2
         scale = np.array([image.width / width, image.height / 2 / _SEARCH_HEIGHT])
         corners = np.concatenate([(centres[best] - half) * scale, (centres[best] + half) * scale])
-        return Face(Box(*corners.tolist()), float(scores[best]))
+        return Box(*corners.tolist())
 
 
 @cache
