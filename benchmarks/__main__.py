@@ -20,10 +20,11 @@ from benchmarks.queries import Queries
 from benchmarks.report import heading, show
 from benchmarks.sample import load_sample
 from benchmarks.server import Server, serving
+from benchmarks.storage import measure_storage
 from resight.embedding.bundle import DEFAULT_MODEL, find_model
 
 SERVED = ("start", "fit", "query", "ingest", "busy", "routes", "commands", "backup")
-SECTIONS = ("embedding", "gallery", "agreement", *SERVED, "long-term", "reindex")
+SECTIONS = ("embedding", "gallery", "agreement", *SERVED, "long-term", "reindex", "storage")
 LARGEST_FLAT = 2_000_000
 """A flat index takes a kilobyte a crop, beside the server's own memory."""
 
@@ -31,7 +32,7 @@ LARGEST_FLAT = 2_000_000
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     option = parser.add_argument
-    option("--sizes", type=int, nargs="+", default=[10_000, 1_000_000], help="crops in each gallery")
+    option("--sizes", type=int, nargs="*", default=[10_000, 1_000_000], help="crops in each gallery")
     option(
         "--only",
         nargs="+",
@@ -48,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
         default=Path(tempfile.gettempdir(), "resight-benchmarks"),
         help="for what is made",
     )
+    option("--database-url", help="an empty PostgreSQL database, for `storage` to fill")
     option("--seconds", type=float, default=4, help="the length of each round of ingest")
     option("--seed", type=int, default=0, help="chooses the probes")
     return parser.parse_args()
@@ -103,9 +105,13 @@ class Run:
             shutil.rmtree(folder := self.folder / "reindex", ignore_errors=True)
             with serving(folder, self.arguments.device, "--model", "starter") as server:
                 commands.measure_reindex(server, self.sample, self.arguments.model, self.osnet)
+        if "storage" in self.sections:
+            model, device, url = self.arguments.model, self.arguments.device, self.arguments.database_url
+            heading(f"A new gallery on {'PostgreSQL' if url else 'SQLite'}")
+            measure_storage(self.folder / "storage", self.sample, model, device, url)
 
     def _measure_size(self, size: int) -> None:
-        site, folder = Site(self.sample, size), self.folder / f"gallery-{size}"
+        site, folder = Site(self.sample, size), self.folder / f"gallery-{self.bundle.id}-{size}"
         if "gallery" in self.sections or not folder.exists():
             write_gallery(site, self.bundle, folder)
             show("gallery.db, without images", (folder / "gallery.db").stat().st_size / 1e6, "MB")

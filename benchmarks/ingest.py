@@ -101,12 +101,12 @@ def measure_ingest(pipeline: Pipeline, bare: dict[str, BareNetwork], seconds: fl
         "POST /gallery, one crop a multipart form": pipeline.form,
     }
     rates: dict[str, list[float]] = {name: [] for name in (*bare, *ways)}
-    _rate(pipeline.images(32), 0.5)
+    rate_of(pipeline.images(32), 0.5)
     for _ in range(ROUNDS):
         for name, network in bare.items():
             rates[name].append(network.rate(seconds / 2))
         for name, send in ways.items():
-            rates[name].append(_rate(send, seconds))
+            rates[name].append(rate_of(send, seconds))
     medians = {name: statistics.median(each) for name, each in rates.items()}
     for name in bare:
         show(f"{name}, bare", medians[name], "crops/s")
@@ -114,10 +114,12 @@ def measure_ingest(pipeline: Pipeline, bare: dict[str, BareNetwork], seconds: fl
         show(
             name, medians[name], "crops/s", ", ".join(f"{medians[name] / medians[b]:.2f} x {b}" for b in bare)
         )
-    show("POST /gallery, batches of 250 embeddings", _rate(pipeline.embeddings(250), seconds / 2), "crops/s")
+    show(
+        "POST /gallery, batches of 250 embeddings", rate_of(pipeline.embeddings(250), seconds / 2), "crops/s"
+    )
 
 
-def _rate(send: Send, seconds: float) -> float:
+def rate_of(send: Send, seconds: float) -> float:
     with saturating(send) as rate:
         time.sleep(seconds)
     return rate[0]

@@ -20,7 +20,7 @@ from resight.api.tuning import TRIM_SECONDS
 
 
 class Server:
-    def __init__(self, folder: Path, device: str, *options: str) -> None:
+    def __init__(self, folder: Path, device: str, *options: str, database_url: str | None = None) -> None:
         self.folder = folder
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
@@ -30,6 +30,7 @@ class Server:
             name: value for name, value in os.environ.items() if not name.startswith("RESIGHT_")
         } | {
             "RESIGHT_DATA_DIR": str(folder),
+            "RESIGHT_DATABASE_URL": database_url or "",
             "RESIGHT_PORT": str(self._port),
             "RESIGHT_ADMIN_KEY": admin_key,
         }
@@ -97,8 +98,8 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path, device: str, *options: str) -> Iterator[Server]:
-    server = Server(folder, device, *options)
+def serving(folder: Path, device: str, *options: str, database_url: str | None = None) -> Iterator[Server]:
+    server = Server(folder, device, *options, database_url=database_url)
     try:
         yield server
     finally:
