@@ -14,10 +14,8 @@ from resight.cli.output import console, print_table, progress
 from resight.client import Client
 from resight.demo.site import CAMERAS, Site, draw_site
 from resight.demo.tour import Answer, Tour
-from resight.domain.resources import shipped
 from resight.domain.settings import Settings
 from resight.domain.times import now
-from resight.embedding.bundle import DEFAULT_MODEL, Bundle
 from resight.embedding.devices import require_runtime
 
 _BATCH = 32
@@ -50,17 +48,15 @@ def demo(
         _say(f"{len(site.gallery)} crops of {people} drawn people passed {len(CAMERAS)} cameras.")
         _say("Resight is not told who is who. It learnt the travel times from the crops.")
         _show_look_alikes(tour, site)
-        if client.me().long_term:
-            _show_change_of_clothes(tour, site)
+        _show_change_of_clothes(tour, site)
         if serve:
             _stay(server.url, server.admin_key, Path(folder), site)
 
 
 def _settings(folder: Path, port: int) -> Settings:
     """Every setting is given, so that no RESIGHT_* variable can point the demo at a real gallery."""
-    long_term = "head" in Bundle.read(shipped("models") / DEFAULT_MODEL).graphs
     defaults: dict[str, Any] = {name: field.default for name, field in Settings.model_fields.items()}
-    own = dict(data_dir=folder / "data", port=port, device="cpu", long_term=long_term)
+    own = dict(data_dir=folder / "data", port=port, device="cpu", long_term=True)
     return Settings(**{**defaults, **own})
 
 
