@@ -5,18 +5,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
+from pydantic import BaseModel
+
 from resight.api.server import serve_in_background
 from resight.client import Client, Outcome, Probe, Uploader
+from resight.client.api import build
 from resight.domain.errors import Conflict, InvalidInput
 from resight.domain.settings import Settings
 from resight.evaluation.embeddings import Embeddings
 from resight.evaluation.layouts import MARKET_START_SECONDS, Sample, Samples
 from resight.evaluation.protocols import Trial
 from resight.evaluation.scoring import Scores, score_rankings
+from resight.schemas.query import Query
 from resight.schemas.topology import Topology
 
 TOP_K = 1000
@@ -24,6 +28,18 @@ _CONNECTIONS = 2
 _UNTIMED_SPACING_SECONDS = 60
 
 Advance = Callable[[], object]
+
+
+@dataclass(slots=True)
+class _Row:
+    crop_id: str
+
+
+class _Ranked(BaseModel):
+    """All that scoring needs of a reply. Parsing a thousand whole matches takes as long as finding them."""
+
+    metric: str
+    matches: list[_Row]
 
 
 @contextmanager
@@ -87,8 +103,9 @@ class Runner:
 
         def ask(sample: Sample) -> list[int]:
             probe = Probe(**self._content(sample), camera_id=sample.camera, timestamp=sample.seconds)
+            query = build(Query, **{"probes": [probe], "top_k": TOP_K, "model": self._model, **options})
             try:
-                reply = self._client.query(probe, **{"top_k": TOP_K, "model": self._model, **options})
+                reply = self._client.call(_Ranked, "POST", "/query", query)
             except InvalidInput as error:
                 raise InvalidInput(f"The query {sample.path} was refused: {error}") from error
             metrics.add(reply.metric)
