@@ -16,7 +16,7 @@ from resight.demo.site import draw_site
 
 pytestmark = pytest.mark.browser
 
-ROUTE = ["lobby", "corridor", "dock"]
+ROUTE = ["entrance", "lobby", "corridor", "dock"]
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def mark_in_a_frame(page, admin, courier):
 
 def test_one_courier_of_six_is_traced_verified_exported_and_erased(admin, site, signed_in):
     courier = site.couriers[2]
-    truth = [seen for seen in site.gallery if seen.person == courier.person and seen.camera_id in ROUTE]
+    truth = [seen for seen in site.gallery if seen.person == courier.person]
     page = signed_in(admin)
 
     mark_in_a_frame(page, admin, courier)
@@ -72,11 +72,11 @@ def test_one_courier_of_six_is_traced_verified_exported_and_erased(admin, site, 
     with searched(page):
         press(cards(page).first, "Confirm")
         name_case(page, "2026/114")
-    for used in (2, 3):
+    for used in (2, 3, 4):
         expect(probes(page)).to_have_count(used)
         with searched(page) as reply:
             press(cards(page).first, "Confirm")
-    assert len(reply.value.request.post_data_json["probes"]) == 4
+    assert len(reply.value.request.post_data_json["probes"]) == 5
     look_alike = cards(page).first.get_attribute("aria-label")
     press(cards(page).first, "Reject")
     expect(page.get_by_role("article", name=look_alike)).to_have_count(0)
@@ -97,15 +97,15 @@ def test_one_courier_of_six_is_traced_verified_exported_and_erased(admin, site, 
     with zipfile.ZipFile(download.value.path()) as archive:
         rows = list(csv.DictReader(io.StringIO(archive.read("sightings.csv").decode("utf-8-sig"))))
         assert [archive.read(row["file"]) for row in rows] == [seen.image for seen in truth]
-    assert [row["status"] for row in rows] == ["verified"] * 2 + ["confirmed"] * 4
+    assert [row["status"] for row in rows] == ["verified"] + ["confirmed"] * 6
 
     expect(page.get_by_role("button", name="Erase")).to_have_count(0)
     press(supervisor, "Erase…")
-    expect(supervisor.get_by_role("dialog")).to_contain_text("6 crops and 1 stored picture")
+    expect(supervisor.get_by_role("dialog")).to_contain_text("7 crops and 1 stored picture")
     assert admin.page().total == len(site.gallery)
-    press(supervisor, "Erase 6 crops")
-    expect(supervisor.get_by_role("dialog", name="Erasure receipt")).to_contain_text("Erased 6 crops")
-    assert admin.page().total == len(site.gallery) - 6
+    press(supervisor, "Erase 7 crops")
+    expect(supervisor.get_by_role("dialog", name="Erasure receipt")).to_contain_text("Erased 7 crops")
+    assert admin.page().total == len(site.gallery) - 7
 
     go(page, "Cameras")
     expect(page.get_by_role("group", name="Camera graph").locator(".edge")).to_have_count(5)
