@@ -1,4 +1,4 @@
-"""Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
+"""Connections and transactions. Nearly all that differs between SQLite and PostgreSQL is here."""
 
 import zlib
 from collections.abc import Iterator

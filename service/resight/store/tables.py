@@ -107,7 +107,7 @@ images = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# Ordered by network, so that one network's vectors lie together in rows of one size.
+# Ordered by network, so that one network's vectors lie together.
 vectors = Table(
     "vectors",
     metadata,

@@ -14,6 +14,8 @@ from resight.store.tables import crops, vectors
 CHUNK = 65_536
 # Well under either database's limit on the parameters of one statement.
 MAX_IDS = 10_000
+# No finite float16 ends in this byte.
+_PAD = b"\xff"
 
 _COLUMNS = (
     select(vectors.c.crop_id, vectors.c.data, crops.c.camera_key, crops.c.time_us, crops.c.track_hash)
@@ -31,8 +33,18 @@ def pack(vector: NDArray[Any]) -> bytes:
 
 def insert_vectors(connection: Connection, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (network key, crop id, packed vector) rows."""
-    named = [{"network_key": network, "crop_id": crop, "data": data} for network, crop, data in rows]
+    named = [{"network_key": network, "crop_id": crop, "data": _padded(data)} for network, crop, data in rows]
     insert_rows(connection, vectors, named)
+
+
+def _padded(data: bytes) -> bytes:
+    """Pad a vector, so that on SQLite the row takes as much of its page as that of any other network.
+
+    Where rows of different sizes meet, repacking a page leaves stray copies, which `secure_delete` never finds.
+    The size is that of 256 values. Longer rows keep as much there, and fill whole overflow pages with the rest.
+    """
+    spare = 512 - len(data) if len(data) <= 512 else (508 - len(data)) % 4092
+    return data + _PAD * spare
 
 
 def vectors_after(connection: Connection, network_key: int, after: int = 0) -> Iterator[Crops]:
@@ -79,9 +91,10 @@ def delete_some_vectors(connection: Connection, network_key: int) -> list[int]:
 
 def _as_crops(rows: Sequence[Any]) -> Crops:
     ids, data, cameras, micros, tracks = zip(*rows, strict=True)
+    padded = np.frombuffer(b"".join(data), "<f2").reshape(len(ids), -1)
     return Crops(
         np.array(ids, np.int64),
-        np.frombuffer(b"".join(data), "<f2").reshape(len(ids), -1),
+        np.ascontiguousarray(padded[:, : len(data[0].rstrip(_PAD)) // 2]),
         np.array(cameras, np.int32),
         np.array(micros, np.int64) / 1e6,
         np.array(tracks, np.int64),
