@@ -1,17 +1,23 @@
+import re
+import sqlite3
 import threading
 import time
 from contextlib import closing
 
 import numpy as np
 import pytest
+from sqlalchemy import Engine, event
 from tests.support.crops import START, add, crop, embedding, eventually, picture
 from tests.support.traces import folder_bytes, holds_any_of, noise
 
 from resight.client import Probe
 from resight.domain.errors import Conflict, InvalidInput, NotFound, Unavailable
 from resight.gallery import erasure
-from resight.store.database import Database, database_url
-from resight.store.vectors import pack
+from resight.store.database import Database, database_url, sqlite_url
+from resight.store.holds import insert_hold
+from resight.store.schema import migrate
+from resight.store.tables import vectors
+from resight.store.vectors import insert_vectors, pack
 
 
 @pytest.fixture
@@ -75,6 +81,32 @@ def test_a_hold_on_a_range_covers_late_crops_until_it_is_released(client):
         client.hold()
 
 
+def test_a_thousand_holds_keep_their_own_crops_and_no_others(client):
+    def hold_even_seconds(connection):
+        for time_us in range(START * 10**6, (START + 2400) * 10**6, 2 * 10**6):
+            span = {"since_us": time_us, "until_us": time_us}
+            insert_hold(connection, [], cameras=["gate", "大厅 🚪"], **span, placed_by="admin", placed_us=0)
+
+    held, _ = add(client, range(4), "大厅 🚪")[::2], add(client, range(4), "dock")
+    client.server.resight.context.writer.run(hold_even_seconds)
+
+    receipt = client.erase(since=START)
+
+    assert (receipt.erased, receipt.held, [found.id for found in client.crops()]) == (6, 2, held)
+
+
+def test_the_longest_list_of_ids_can_be_erased_on_any_build_of_sqlite(start):
+    def usual_limit(driver, _):
+        driver.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32_766)
+
+    event.listen(Engine, "connect", usual_limit)
+    try:
+        client = start(database_url=None)
+        assert client.erase(crop_ids=[*range(9998), *add(client, [1, 2])]).erased == 2
+    finally:
+        event.remove(Engine, "connect", usual_limit)
+
+
 def test_retention_is_off_by_default_and_spares_recent_and_held_crops(serving):
     with serving() as client:
         old, held = add(client, [1, 2])
@@ -119,6 +151,31 @@ def test_no_file_holds_an_erased_picture_or_vector(on_sqlite, tmp_path):
 
     assert all(traces(sent) > 20 for sent in live.values())
     assert sum(traces(sent) for sent in gone) == 0
+
+
+@pytest.mark.parametrize("dimensions", [(256, 128, 128), (512, 128, 256)])
+def test_no_erased_vector_stays_where_networks_of_different_sizes_meet(tmp_path, dimensions):
+    """As in long-term mode, or during a change of model. Each vector is its crop's mark over and over."""
+    random, first, live, gone = np.random.default_rng(0), START * 10**6, [], []
+
+    def mark(crop_id):
+        return b"mark" + (crop_id - first).to_bytes(4)
+
+    with closing(Database(sqlite_url(file := tmp_path / "gallery.db"), "gallery", logged=False)) as database:
+        migrate(database)
+        with database.write() as connection:
+            for start in range(first, first + 6000, 20):
+                live += (new := range(start, start + 20))
+                networks = list(enumerate(dimensions, first))
+                insert_vectors(connection, [(key, n, mark(n) * (d // 4)) for n in new for key, d in networks])
+                chosen = random.choice(live[-random.choice([30, 6000]) :], 8, replace=False).tolist()
+                every_network = vectors.c.network_key.in_([key for key, _ in networks])
+                connection.execute(vectors.delete().where(every_network, vectors.c.crop_id.in_(chosen)))
+                live, gone = [n for n in live if n not in chosen], gone + chosen
+
+    found = set(re.findall(rb"(mark....)\1", file.read_bytes(), re.DOTALL))
+    assert found >= set(map(mark, live))
+    assert not found & set(map(mark, gone))
 
 
 def test_an_erasure_is_not_acknowledged_while_a_backup_keeps_the_bytes(

@@ -9,7 +9,7 @@ from tests.support.models import tiny_bundle
 from resight.client import NewCrop, Probe
 from resight.domain.errors import Conflict, InvalidInput, SetupError
 from resight.embedding import bundle
-from resight.gallery import filling, reindexing
+from resight.gallery import erasure, filling, reindexing
 
 OTHER = tiny_bundle(seed=1)
 
@@ -153,6 +153,22 @@ def test_naming_the_current_model_calls_a_move_off(client):
 
     assert client.start_reindex(tiny_bundle()).target is None
     eventually(lambda: count_vectors(client) == 6)
+
+
+def test_a_move_that_is_called_off_erases_no_more(client, monkeypatch):
+    bare, called_off = add_without_image(client), threading.Event()
+    remove = erasure.Erasure.remove
+
+    def call_off_first(*arguments, **notes):
+        client.start_reindex(tiny_bundle())
+        yield from remove(*arguments, **notes)
+        called_off.set()
+
+    monkeypatch.setattr(erasure.Erasure, "remove", call_off_first)
+    client.start_reindex(OTHER, erase_without_image=True)
+
+    assert called_off.wait(60)
+    assert [found.id for found in client.crops()] == [bare]
 
 
 def test_a_target_that_does_not_run_changes_nothing(client):

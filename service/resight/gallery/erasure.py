@@ -85,8 +85,8 @@ class Erasure:
     def remove(self, caller: Caller, action: str, where: Condition, **notes: Any) -> Iterator[Row[Any]]:
         """Delete and log, chunk by chunk, the selected crops that are not held. Call `scrub` afterwards."""
 
-        def write(connection: Connection, after: tuple[int, int] | None) -> list[Row[Any]]:
-            rows = page_crops(connection, where & ~is_held(connection), limit=CHUNK, after=after)
+        def write(connection: Connection, ids: list[int]) -> list[Row[Any]]:
+            rows = page_crops(connection, matching(ids=ids) & where & ~is_held(connection), limit=CHUNK)
             if rows:
                 self._unscrubbed = True
                 delete_crops(connection, [row.id for row in rows])
@@ -98,11 +98,14 @@ class Erasure:
 
         after = None
         while True:
-            rows = self._context.writer.run(partial(write, after=after))
-            yield from rows
-            if len(rows) < CHUNK:
+            # Passing over held crops can take long, so the writer only checks what a reader has found.
+            with self._context.database.read() as connection:
+                found = page_crops(connection, where & ~is_held(connection), limit=CHUNK, after=after)
+            if found:
+                yield from self._context.writer.run(partial(write, ids=[row.id for row in found]))
+            if len(found) < CHUNK:
                 return
-            after = rows[-1].time_us, rows[-1].id
+            after = found[-1].time_us, found[-1].id
 
     def scrub(self) -> None:
         """Return once what was deleted is gone from this process's indexes and from SQLite's files."""

@@ -18,7 +18,7 @@ from resight.gallery.erasure import Erasure
 from resight.gallery.filling import fill, unfilled
 from resight.schemas.admin import NewReindex, Reindex
 from resight.schemas.fields import details_of, invalid
-from resight.store.changes import change_state, read_state, record_rewrite
+from resight.store.changes import change_state, erasing_for, read_state, record_rewrite
 from resight.store.crops import Condition, count_crops, matching
 from resight.store.models import StoredModel, delete_network, network_keys, read_model, unused_networks
 from resight.store.tables import crops
@@ -122,8 +122,10 @@ class Reindexing:
 
     def _switch(self, target: Loaded, *, erase: bool) -> None:
         """Since the move began, ingest has embedded with both models, so only crops without an image can lag."""
-        if erase and list(
-            self._erasure.remove(SYSTEM, "erase", _stranded(target), reason="No image to re-embed")
+        # The move may be called off between two chunks.
+        doomed = _stranded(target) & erasing_for(target.key)
+        if erase and sum(
+            1 for _ in self._erasure.remove(SYSTEM, "erase", doomed, reason="No image to re-embed")
         ):
             self._erasure.scrub()
         # Checked first outside the writer, which a blocked move would otherwise hold up on every round.

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, case, select
+from sqlalchemy import Connection, Exists, bindparam, case, exists, select
 
 from resight.domain.columns import Ids
 from resight.domain.times import now, to_micros
@@ -50,6 +50,11 @@ def create_state(connection: Connection) -> None:
 
 def read_state(connection: Connection) -> State:
     return State(*connection.execute(_READ).one())
+
+
+def erasing_for(model_key: int) -> Exists:
+    """Whether the move under way is to this model, and may erase crops that have no image."""
+    return exists().where(state.c.next_model_key == model_key, state.c.erase_without_image)
 
 
 def take_numbers(connection: Connection, count: int = 1) -> range:

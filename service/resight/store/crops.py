@@ -43,7 +43,8 @@ def matching(
     """All the conditions that are given; both time limits are included."""
     parts: list[Condition] = [true()]
     if ids is not None:
-        parts.append(crops.c.id.in_(ids))
+        # Written out, as one statement may repeat the condition, and SQLite takes only 32,766 parameters.
+        parts.append(crops.c.id.in_(bindparam(None, list(ids), expanding=True, literal_execute=True)))
     if camera_ids is not None:
         named = select(cameras.c.key).where(cameras.c.name.in_(camera_ids)).correlate(None)
         # Told that it is one camera, the planner reads its crops in time order instead of sorting them.

@@ -3,24 +3,39 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
 from resight.domain.times import from_micros
 from resight.schemas.gallery import Hold
 from resight.store.changes import take_numbers
-from resight.store.crops import Condition, matching
-from resight.store.tables import crops, held_crops, holds
+from resight.store.crops import Condition
+from resight.store.tables import cameras, crops, held_crops, holds
 
 
 def is_held(connection: Connection) -> Condition:
     """A range covers a crop by its corrected time or its original one, so a clock correction frees nothing."""
-    ranges = [
-        matching(camera_ids=hold.cameras, since_us=hold.since_us, until_us=hold.until_us, time=time)
-        for hold in connection.execute(select(holds).where(~holds.c.by_id))
-        for time in (crops.c.time_us, crops.c.captured_us)
-    ]
-    # A camera that is not known yet compares as NULL, and NOT NULL would select nothing.
-    return or_(exists().where(held_crops.c.crop_id == crops.c.id), *ranges).is_(True)
+    named = cameras.alias()
+    camera_id = select(named.c.name).where(named.c.key == crops.c.camera_key).correlate(crops)
+    in_range = in_held_range(connection, camera_id.scalar_subquery(), crops.c.time_us, crops.c.captured_us)
+    return exists().where(held_crops.c.crop_id == crops.c.id) | in_range
+
+
+def in_held_range(
+    connection: Connection, camera_id: ColumnElement[str], *times: ColumnElement[int]
+) -> Condition:
+    """Whether a hold covers the camera at one of these times. The statement does not grow with the holds."""
+    elements = func.json_each if connection.dialect.name == "sqlite" else func.json_array_elements_text
+    listed = elements(holds.c.cameras).table_valued("value")
+    since, until = holds.c.since_us, holds.c.until_us
+    return (
+        exists()
+        .where(
+            ~holds.c.by_id,
+            or_(*(time.between(func.coalesce(since, time), func.coalesce(until, time)) for time in times)),
+            holds.c.cameras.is_(None) | exists().where(listed.c.value == camera_id).correlate_except(listed),
+        )
+        .correlate_except(holds)
+    )
 
 
 def insert_hold(connection: Connection, crop_ids: Sequence[int], **columns: Any) -> int:

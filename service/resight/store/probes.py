@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, and_, func, or_, select, true
 from resight.store.cases import IS_CONFIRMED, delete_for_good
 from resight.store.changes import take_numbers
 from resight.store.crops import Condition
-from resight.store.holds import is_held
+from resight.store.holds import in_held_range, is_held
 from resight.store.images import padding_for
 from resight.store.tables import (
     case_crops,
@@ -21,6 +21,9 @@ from resight.store.tables import (
     probe_uses,
     probes,
 )
+
+# A probe with no time of its own counts from when it was stored.
+_time = func.coalesce(probes.c.time_us, probes.c.added_us)
 
 
 class Chosen(NamedTuple):
@@ -81,12 +84,11 @@ def read_searches(connection: Connection, case_id: int) -> list[tuple[Row[Any], 
 
 
 def taken(cameras: Sequence[str] | None, since_us: int | None, until_us: int | None) -> Condition:
-    """Probes taken by these cameras in this time. One with no time of its own counts from when it was stored."""
-    time = func.coalesce(probes.c.time_us, probes.c.added_us)
+    """Probes taken by these cameras in this time."""
     return and_(
         true() if cameras is None else probes.c.camera_id.in_(cameras),
-        true() if since_us is None else time >= since_us,
-        true() if until_us is None else time <= until_us,
+        true() if since_us is None else _time >= since_us,
+        true() if until_us is None else _time <= until_us,
     ).is_(True)
 
 
@@ -100,9 +102,8 @@ def probes_of_erasure(connection: Connection, selected: Condition, place: Condit
 
 def select_probes(connection: Connection, where: Condition) -> Chosen:
     """A hold keeps a probe if it names the probe's case, or covers a crop confirmed there, or the probe's place."""
-    ranges = connection.execute(select(holds).where(~holds.c.by_id))
     held = or_(
-        *(taken(hold.cameras, hold.since_us, hold.until_us) for hold in ranges),
+        in_held_range(connection, probes.c.camera_id, _time),
         probes.c.case_id.in_(select(cases.c.id).join(holds, holds.c.case_name == cases.c.reference)),
         _confirming(is_held(connection)),
     )
