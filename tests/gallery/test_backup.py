@@ -2,7 +2,7 @@ import itertools
 import threading
 
 import pytest
-from tests.support.crops import add, crop, picture
+from tests.support.crops import START, add, crop, picture
 
 from resight.client import Client, Probe
 from resight.domain.errors import SetupError, Unauthorised
@@ -36,6 +36,39 @@ def test_a_restore_reapplies_later_erasures_and_revocations(serving, make_settin
             leaver.me()
         assert {"erase", "restore"} <= {entry.action for entry in client.audit()}
         assert client.verify_audit().intact
+
+
+def test_holds_placed_after_the_backup_still_stop_expiry(serving, make_settings, tmp_path):
+    with serving() as client:
+        ids = add(client, range(4))
+        client.hold(crop_ids=ids[:1])
+        back_up(make_settings(), tmp_path / "monday.db")
+        client.hold(crop_ids=[ids[1], *add(client, [4])])
+        client.hold(cameras=["lobby"], since=START + 3)
+
+    restore(make_settings(), tmp_path / "monday.db", replace=True)
+
+    with serving(retention_days=1) as client:
+        client.server.resight.erasure.expire()
+        assert [found.id for found in client.crops()] == [ids[0], ids[1], ids[3]]
+
+
+def test_a_restore_never_drops_the_backups_audit_log(serving, make_settings, tmp_path):
+    old, new = ({"data_dir": tmp_path / name, "database_url": None} for name in ("old", "new"))
+    with serving(**old) as client:
+        client.hold(crop_ids=add(client, [1]))
+        back_up(make_settings(**old), tmp_path / "monday.db")
+        client.page()
+    with serving(**new) as client:
+        client.page()
+    (tmp_path / "old" / "gallery.db").unlink()
+
+    with pytest.raises(SetupError, match="audit log of its own"):
+        restore(make_settings(**new), tmp_path / "monday.db", without_later_erasures=True)
+    restore(make_settings(**old), tmp_path / "monday.db", without_later_erasures=True)
+
+    with serving(**old) as client:
+        assert [entry.action for entry in client.audit()] == ["place_hold", "browse", "restore"]
 
 
 def test_a_backup_taken_under_load_restores_whole_on_a_new_machine(client, serving, make_settings, tmp_path):

@@ -18,7 +18,7 @@ def restore(
     ] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Put a backup in place, and reapply later erasures and key revocations. Stop the servers first."""
+    """Put a backup in place, and reapply later erasures, holds and key revocations. Stop the servers first."""
     from resight.store.restore import restore_backup
 
     settings = load_settings(data_dir=data_dir)
@@ -28,5 +28,5 @@ def restore(
         console().print(f"Reapplied {done.erased} later erasures and {done.revoked} key revocations.")
     else:
         console().print(
-            "Erasures and key revocations made after the backup could not be reapplied. Repeat them."
+            "Erasures, holds and key revocations made after the backup could not be reapplied. Repeat them."
         )

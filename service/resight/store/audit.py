@@ -19,11 +19,17 @@ def entry_hash(previous: str, *entry: int | str | None) -> str:
     return hashlib.sha256(json.dumps([previous, *entry]).encode()).hexdigest()
 
 
+def last_entry(connection: Connection) -> tuple[int, str]:
+    """Return its number and hash; 0 and no hash for an empty log."""
+    number, digest = connection.execute(_LAST).first() or (0, "")
+    return number, digest
+
+
 def append_entry(connection: Connection, actor: str, action: str, case: str | None, details: str) -> int:
-    number, previous = connection.execute(_LAST).first() or (0, "")
+    number, previous = last_entry(connection)
     entry = (number + 1, to_micros(now()), actor, action, case, details)
     connection.execute(_INSERT, dict(zip(_NAMES, (*entry, entry_hash(previous, *entry)), strict=True)))
-    return int(number + 1)
+    return number + 1
 
 
 def read_entries(

@@ -1,4 +1,4 @@
-"""Putting a backup in place without undoing erasures, revocations or the audit log."""
+"""Putting a backup in place without undoing erasures, holds, revocations or the audit log."""
 
 import json
 import shutil
@@ -13,16 +13,24 @@ from sqlalchemy import Connection, select
 from resight.domain.callers import SYSTEM
 from resight.domain.errors import SetupError
 from resight.domain.settings import Settings
-from resight.store.audit import append_entry, read_entries
+from resight.store.audit import append_entry, last_entry, read_entries
 from resight.store.backup import copy_tables
+from resight.store.bulk import insert_rows
 from resight.store.cases import delete_again
 from resight.store.changes import change_state, has_state, read_state, take_numbers
-from resight.store.crops import count_crops, delete_crops, known_fingerprints, matching, remember_erased
+from resight.store.crops import (
+    count_crops,
+    delete_crops,
+    known_fingerprints,
+    matching,
+    read_crops,
+    remember_erased,
+)
 from resight.store.database import Database, sqlite_url
 from resight.store.folder import open_databases
 from resight.store.models import network_keys
 from resight.store.schema import migrate, revision
-from resight.store.tables import audit_metadata, erased, keys, metadata, vectors
+from resight.store.tables import audit_metadata, erased, held_crops, holds, keys, metadata, vectors
 from resight.store.vectors import MAX_IDS, delete_some_vectors
 
 
@@ -53,17 +61,23 @@ def restore_backup(
                 )
             if not same and not without_later_erasures:
                 raise SetupError(
-                    "The gallery that this backup came from is not here, so erasures and key revocations made "
-                    "since cannot be reapplied. Add --without-later-erasures to go on, then repeat them."
+                    "The gallery that this backup came from is not here, so erasures, holds and key revocations "
+                    "made since cannot be reapplied. Add --without-later-erasures to go on, then repeat them."
+                )
+            if not same and _has_another_log(audit, saved_audit):
+                raise SetupError(
+                    "This database has an audit log of its own, so the backup's would be lost. "
+                    "Restore into a new data folder or database."
                 )
             later = (_reapply_erasures(live, saved), _reapply_revocations(live, saved)) if same else ()
             if same:
+                _keep_later_holds(live, saved)
                 _forget_heads_again(live, saved)
                 delete_again(saved)
             _replace_tables(saved, live)
             done = Restored(count_crops(live, matching()), same, *later)
             with audit.write() as log, saved_audit.read() as saved_log:
-                if not read_entries(log, after=0, limit=1):
+                if not last_entry(log)[0]:
                     copy_tables(audit_metadata, saved_log, log)
                 append_entry(
                     log, SYSTEM.name, "restore", None, json.dumps({"crops": done.crops, "reapplied": same})
@@ -90,6 +104,14 @@ def _working_copy(file: Path) -> Iterator[tuple[Database, Database]]:
         yield gallery, audit
 
 
+def _has_another_log(audit: Database, saved_audit: Database) -> bool:
+    """Whether the log here has entries, and does not carry on from the backup's."""
+    with audit.read() as log, saved_audit.read() as saved_log:
+        number, digest = last_entry(saved_log)
+        carries_on = [entry.hash for entry in read_entries(log, after=number - 1, limit=1)] == [digest]
+        return bool(number and last_entry(log)[0] and not carries_on)
+
+
 def _reapply_erasures(live: Connection, saved: Connection) -> int:
     count = 0
     for chunk in live.scalars(
@@ -112,6 +134,17 @@ def _reapply_revocations(live: Connection, saved: Connection) -> int:
         ).rowcount
         for key in live.execute(select(keys).where(keys.c.revoked_us.is_not(None))).all()
     )
+
+
+def _keep_later_holds(live: Connection, saved: Connection) -> None:
+    """Without them, retention would delete the evidence as soon as a server started."""
+    known = set(saved.scalars(select(holds.c.id)))
+    for hold in live.execute(select(holds)).all():
+        if hold.id not in known:
+            saved.execute(holds.insert().values(hold._asdict()))
+            ids = live.scalars(select(held_crops.c.crop_id).filter_by(hold_id=hold.id)).all()
+            kept = [{"crop_id": crop_id, "hold_id": hold.id} for crop_id in read_crops(saved, ids)]
+            insert_rows(saved, held_crops, kept)
 
 
 def _forget_heads_again(live: Connection, saved: Connection) -> None:
