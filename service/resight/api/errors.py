@@ -1,5 +1,6 @@
 """Every failure, as the one JSON shape of the contract."""
 
+import json
 import logging
 from http import HTTPStatus
 
@@ -8,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from resight.domain.errors import ResightError, TooLarge
+from resight.domain.errors import InvalidInput, ResightError
 from resight.schemas.fields import Error, ErrorReply, details_of, invalid
 
 logger = logging.getLogger(__name__)
@@ -20,16 +21,16 @@ _MAX_DETAILS = 2000
 
 def error_response(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = invalid(
-            details_of({**fault, "loc": fault["loc"][1:]} for fault in error.errors()[:_MAX_DETAILS])
-        )
+        error = _as_refusal(error)
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, ResightError):
+        # FastAPI wraps what the gate raises while a body is read in a vague 400.
+        error = error.__cause__
     headers = None
     if isinstance(error, ResightError):
         status, body = error.status, Error(code=error.code, message=str(error), details=list(error.details))
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, error.headers
-        code = TooLarge.code if status == TooLarge.status else HTTPStatus(status).name.lower()
-        body = Error(code=code, message=error.detail)
+        body = Error(code=HTTPStatus(status).name.lower(), message=error.detail)
     else:
         logger.error("Unexpected error", exc_info=error)
         status, body = (
@@ -39,6 +40,15 @@ def error_response(error: Exception) -> Response:
     return Response(
         ErrorReply(error=body).model_dump_json(), status, headers or _HEADERS.get(status), "application/json"
     )
+
+
+def _as_refusal(error: RequestValidationError) -> ResightError:
+    faults = error.errors()[:_MAX_DETAILS]
+    if isinstance(error.__cause__, json.JSONDecodeError):
+        return InvalidInput(f"The body is not valid JSON. {error.__cause__}.")
+    if faults[0]["loc"] == ("body",) and not isinstance(error.body, dict):
+        return InvalidInput("Send the body as a JSON object, with a Content-Type of application/json.")
+    return invalid(details_of({**fault, "loc": fault["loc"][1:]} for fault in faults))
 
 
 async def handle_error(_: Request, error: Exception) -> Response:

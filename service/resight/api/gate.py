@@ -1,5 +1,6 @@
 """What every request passes before its body is read: a key, the limits on load, and the log."""
 
+import asyncio
 import logging
 import time
 import uuid
@@ -7,7 +8,6 @@ from contextlib import ExitStack
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,7 +16,7 @@ from resight.api.metrics import Metrics
 from resight.app import Resight
 from resight.domain.budget import Budget
 from resight.domain.callers import Caller
-from resight.domain.errors import TooLarge, Unauthorised
+from resight.domain.errors import TooLarge, Unauthorised, Unavailable
 from resight.domain.logs import request_id
 from resight.domain.settings import MEBIBYTE
 
@@ -25,6 +25,7 @@ logger = logging.getLogger("resight.requests")
 OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
 OPEN_FOLDERS = ("/console/", "/docs/")
 MAX_MODEL_BYTES = 1024 * MEBIBYTE
+STALL_SECONDS = 60
 
 
 class Gate:
@@ -78,24 +79,21 @@ class Gate:
         with requests.spend(), ExitStack() as reserved:
             caller = scope["caller"] = await self._identify(headers)
             limit = MAX_MODEL_BYTES if (caller.role, path) == ("admin", "/reindex") else self._max_body_bytes
-            too_large = (
-                f"The request is larger than the limit of {limit} bytes. Send fewer or smaller images."
-            )
-            declared, received = int(headers.get("content-length", 0)), 0
-            if declared > limit:
-                raise TooLarge(too_large)
-            # A chunked body does not say how long it will be.
-            reserved.enter_context(
-                body_bytes.spend(limit // 8 if "transfer-encoding" in headers else declared)
-            )
+            declared = int(headers.get("content-length", 0))
+            _require_within(limit, declared)
+            reserved.enter_context(body_bytes.spend(declared))
+            received, arriving, step = 0, True, self._max_body_bytes // 256 + 1
 
             async def receive_limited() -> Message:
-                nonlocal received
-                message = await receive()
+                nonlocal declared, received, arriving
+                message = await (_unless_stalled(receive) if arriving else receive())
+                arriving = message.get("more_body", False)
                 received += len(message.get("body", b""))
-                if received > limit:
-                    # FastAPI would turn any other exception into a vague 400.
-                    raise HTTPException(TooLarge.status, too_large)
+                _require_within(limit, received)
+                # A chunked body does not say how long it will be, so it is counted as it comes.
+                while declared < min(received, self._max_body_bytes):
+                    reserved.enter_context(body_bytes.spend(step))
+                    declared += step
                 return message
 
             await self._app(scope, receive_limited, send)
@@ -115,3 +113,19 @@ class Gate:
         logger.log(
             logging.DEBUG if scope["path"] == "/health" else logging.INFO, "request", extra={"fields": fields}
         )
+
+
+def _require_within(limit: int, size: int) -> None:
+    if size > limit:
+        raise TooLarge(
+            f"The request is larger than the limit of {limit} bytes. Send fewer or smaller images."
+        )
+
+
+async def _unless_stalled(receive: Receive) -> Message:
+    """A sender whose link drops never closes its connection, and would keep its share of the limits for good."""
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise Unavailable(f"The body stopped arriving for {STALL_SECONDS} seconds. Send it again.") from None
