@@ -58,13 +58,28 @@ def test_a_preview_counts_what_the_erasure_then_takes(client, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "body", [{}, {"reason": "tidy"}, {"cameras": []}, {"crop_ids": []}, {"camera": "lobby"}]
+    "body",
+    [
+        *({}, {"reason": "tidy"}, {"cameras": []}, {"crop_ids": []}, {"camera": "lobby"}),
+        *({"since": "20270102"}, {"since": 2027}, {"until": 20200102093000}),
+    ],
 )
 def test_an_empty_or_mistyped_filter_erases_nothing(client, body):
     add(client, [1])
 
     assert client.http.post("/gallery/erase", json=body).status_code == 422
     assert client.page().total == 1
+
+
+def test_a_preview_asked_for_in_the_url_erases_nothing(client):
+    [crop_id] = add(client, [1])
+
+    for response in (
+        client.http.post("/gallery/erase?preview=true", json={"crop_ids": [crop_id]}),
+        client.http.delete(f"/gallery/{crop_id}?preview=true"),
+    ):
+        assert (response.status_code, response.json()["error"]["details"][0]["field"]) == (422, "preview")
+    assert client.delete(crop_id, case="2026/114").erased == 1
 
 
 def test_a_hold_on_a_range_covers_late_crops_until_it_is_released(client):

@@ -8,8 +8,8 @@ from fastapi.security import HTTPBearer
 
 from resight.app import Resight
 from resight.domain.callers import Caller, Role
-from resight.domain.errors import Forbidden
-from resight.schemas.fields import Name
+from resight.domain.errors import Detail, Forbidden
+from resight.schemas.fields import Name, invalid
 
 # The gate has checked the key already. This puts the Authorize button in the API docs.
 _bearer = HTTPBearer(scheme_name="key", auto_error=False)
@@ -26,7 +26,16 @@ class Allow:
         if caller.role != "admin" and caller.role not in self.roles:
             needed = " or ".join((*self.roles, "admin"))
             raise Forbidden(f"This needs the role {needed}; the key {caller.name!r} has {caller.role}.")
+        if request.method != "GET" and request.scope["query_string"]:
+            _refuse_unknown_parameters(request)
         return caller
+
+
+def _refuse_unknown_parameters(request: Request) -> None:
+    """Ignoring one would turn `?preview=true` into an erasure, and `?case=` into a search under no case."""
+    known = {field.alias for field in request.scope["route"].dependant.query_params}
+    if unknown := request.query_params.keys() - known:
+        raise invalid([Detail(None, min(unknown), "This route does not take it in the URL.")])
 
 
 async def _resight(request: Request) -> Resight:

@@ -50,6 +50,16 @@ def parse_capture_time(value: str | float | datetime, zone: tzinfo | None) -> da
     return time
 
 
+def parse_limit(value: str | float | datetime, zone: tzinfo | None) -> datetime:
+    """As parse_time, but refuse a number such as 20270102, which as an end of a range would take every crop."""
+    time = parse_time(value, zone)
+    if _NUMBER.fullmatch(str(value).strip()) and time != EPOCH and not 2000 <= time.year <= 2100:
+        raise InvalidInput(
+            f"As Unix time, {value} is in the year {time.year}. Write a date as 2027-01-02T09:30:00+01:00."
+        )
+    return time
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

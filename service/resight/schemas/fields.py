@@ -3,7 +3,7 @@
 import base64
 import binascii
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, tzinfo
 from typing import Annotated, Any
 
@@ -22,7 +22,7 @@ from pydantic import (
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import Detail, InvalidInput
-from resight.domain.times import parse_time, to_micros
+from resight.domain.times import parse_limit, parse_time, to_micros
 
 MAX_CROPS = 1000
 
@@ -108,17 +108,23 @@ Time = Annotated[
 """A time as it was sent. Only the server knows the site's zone, so `read_time` gives it its meaning."""
 
 
-def read_time(value: Time, zone: tzinfo | None, field: str, index: int | None = None) -> int:
+def read_time(
+    value: Time,
+    zone: tzinfo | None,
+    field: str,
+    index: int | None = None,
+    parse: Callable[[Time, tzinfo | None], datetime] = parse_time,
+) -> int:
     """Return Unix microseconds, or raise InvalidInput naming the field."""
     try:
-        return to_micros(parse_time(value, zone))
+        return to_micros(parse(value, zone))
     except InvalidInput as error:
         raise invalid([Detail(index, field, str(error))]) from error
 
 
 def read_range(since: Time | None, until: Time | None, zone: tzinfo | None) -> tuple[int | None, int | None]:
-    first = None if since is None else read_time(since, zone, "since")
-    last = None if until is None else read_time(until, zone, "until")
+    first = None if since is None else read_time(since, zone, "since", parse=parse_limit)
+    last = None if until is None else read_time(until, zone, "until", parse=parse_limit)
     if first is not None and last is not None and first > last:
         raise invalid([Detail(None, "since", "It is later than until.")])
     return first, last
