@@ -11,7 +11,7 @@ from tests.support.traces import folder_bytes
 from resight.api.factory import create_app
 from resight.client import Client, Probe
 from resight.domain.callers import Role
-from resight.domain.errors import Conflict, Forbidden, InvalidInput, NotFound, Unauthorised
+from resight.domain.errors import Conflict, Forbidden, InvalidInput, NotFound, SetupError, Unauthorised
 
 OPEN = ("GET /", "GET /health", "GET /docs", "GET /docs/oauth2-redirect", "GET /openapi.json")
 ALLOWED = {
@@ -90,6 +90,15 @@ def test_a_given_admin_key_is_used_and_not_written_down(start, tmp_path):
     with Client(client.url, "a-long-enough-admin-key") as admin:
         assert admin.me().role == "admin"
     assert not (tmp_path / "data" / "admin.key").exists()
+
+
+def test_a_key_read_from_a_file_may_end_in_a_line_break(start):
+    client = start(admin_key="a-long-enough-admin-key\n")
+
+    with Client(client.url, "a-long-enough-admin-key\r\n") as admin:
+        assert admin.me().role == "admin"
+    with pytest.raises(SetupError, match="one line of ASCII"):
+        Client(client.url, "une-clé-assez-longue")
 
 
 def test_the_local_admin_key_is_not_offered_to_another_host(client):

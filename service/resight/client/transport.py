@@ -7,7 +7,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from resight.domain.errors import ResightError, Unavailable
-from resight.domain.settings import Settings, load_settings
+from resight.domain.settings import Settings, load_settings, read_key
 from resight.schemas.fields import ErrorReply
 
 R = TypeVar("R", bound=BaseModel)
@@ -34,7 +34,7 @@ class Transport:
             url = url or settings.url or f"http://127.0.0.1:{settings.port}"
             key = key or _default_key(settings, url)
         self.url = url
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = {"Authorization": f"Bearer {read_key(key)}"} if key else {}
         self.http = httpx.Client(
             base_url=url,
             headers=headers,

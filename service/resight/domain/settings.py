@@ -49,8 +49,15 @@ class Settings(BaseSettings):
 
     def read_admin_key(self) -> str | None:
         if self.admin_key:
-            return self.admin_key.get_secret_value()
+            return read_key(self.admin_key.get_secret_value())
         return self.admin_key_file.read_text().strip() if self.admin_key_file.exists() else None
+
+
+def read_key(text: str) -> str:
+    """A key that was read from a file often ends in a line break."""
+    if not ((key := text.strip()).isascii() and key.isprintable()):
+        raise SetupError("A key must be one line of ASCII, as it travels in a header.")
+    return key
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -27,7 +27,8 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
                         file.touch(mode=0o600)
         except Timeout as error:
             raise SetupError(
-                f"Another Resight is using {gallery.file}. Stop it; replicas need PostgreSQL."
+                f"Another Resight is using {gallery.file}. Stop it; replicas need PostgreSQL. "
+                "To manage it while it serves, set RESIGHT_URL to its address."
             ) from error
         except OSError as error:
             raise SetupError(f"The data folder cannot be used: {error}") from error
