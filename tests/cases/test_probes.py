@@ -63,6 +63,14 @@ def test_of_a_full_frame_only_the_box_is_kept(client):
     assert stored(client, case) == [kept]
 
 
+def test_a_sliver_of_a_box_does_not_stop_the_export(client, export):
+    case = client.open_case("A")
+
+    search(client, encode(Image.new("RGB", (400, 300))), box=(0, 0, 400, 1))
+
+    assert b"<img" in export(client, case)["report.html"]
+
+
 def test_a_limited_key_sees_only_its_own_probes_and_its_cameras(client, sign_in, export):
     guard, case = sign_in(client, "guard", "investigator", ["lobby"]), client.open_case("A")
     for number, camera in enumerate(["lobby", "dock", None]):

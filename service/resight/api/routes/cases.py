@@ -70,6 +70,8 @@ def export_case(case_id: PathId, caller: Investigator, service: Service) -> Resp
 @router.delete("/cases/{case_id}")
 def delete_case(case_id: PathId, caller: Admin, service: Service) -> DeletedCase:
     """Delete a case with its reviews, searches and stored probes. Its crops stay in the gallery."""
-    deleted = service.casework.delete(caller, case_id)
-    service.erasure.scrub()
-    return deleted
+    try:
+        return service.casework.delete(caller, case_id)
+    finally:
+        # Also for a case that is gone: this may be the retry of a deletion whose scrub timed out.
+        service.erasure.scrub()
