@@ -38,7 +38,7 @@ def reframe(pixels: Tensor, *, shift: float, zoom: float, narrow: float) -> Tens
     height = size * torch.where(tight, _uniform(pixels, 0.75, 1.15), 1)
     x = across * torch.where(_chosen(pixels, 0.5), -width, width) + _uniform(pixels, -2 * shift, 2 * shift)
     y = down * height + _uniform(pixels, -shift, shift) + torch.where(tight, height - 1, 0)
-    grid = torch.stack(torch.broadcast_tensors(x[:, 0], y[:, 0]), dim=3)
+    grid = torch.stack([axis[:, 0].expand_as(pixels[:, 0]) for axis in (x, y)], dim=3)
     return F.grid_sample(pixels, grid, padding_mode="border", align_corners=False)
 
 

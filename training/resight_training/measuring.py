@@ -29,7 +29,7 @@ def embed(network: nn.Module, pixels: Pixels | Tensor) -> Vectors:
     device, was_training = next(network.parameters()).device, network.training
     served = Served(network).eval()
     with mixed_precision(device):
-        batches = torch.as_tensor(pixels).split(256 if device.type == "cuda" else 16)
+        batches = torch.split(torch.as_tensor(pixels), 256 if device.type == "cuda" else 16)
         vectors = torch.cat([served(batch.to(device)) for batch in batches])
     network.train(was_training)
     return vectors.float().cpu().numpy()

@@ -5,7 +5,7 @@ from typing import Self
 
 import torch
 from pydantic import BaseModel, ValidationError
-from timm.layers import resample_abs_pos_embed
+from timm.layers.pos_embed import resample_abs_pos_embed
 from torch import nn
 
 from resight.domain.errors import SetupError

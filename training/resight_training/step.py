@@ -29,7 +29,8 @@ class Step:
         if compiled:
             self._loss = torch.compile(self._loss, dynamic=False)
         self._graph: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
-        self._stream = torch.cuda.Stream() if self._device.type == "cuda" and processes() == 1 else None
+        capturable = self._device.type == "cuda" and processes() == 1
+        self._stream = torch.cuda.Stream() if capturable else None  # type: ignore[no-untyped-call]
         self.taken = 0
 
     def __call__(self) -> float:

@@ -36,9 +36,9 @@ def adapt_bundle(bundle: Bundle, site: Site, name: str, tuning: FineTuning | Non
     if tuning is None:
         graph = fit_linear(vectors, visits, site.cameras).appended_to(graph)
     else:
-        _, network = from_onnx(graph)
+        recipe, network = from_onnx(graph)
         fine_tune(tuning.recipe, network, site, visits, tuning.device, tuning.minutes)
-        _, graph = export_network("appearance", tuning.recipe, network.cpu())
+        _, graph = export_network("appearance", recipe, network.cpu())
     stream = stream.model_copy(update={"sha256": hashlib.sha256(graph).hexdigest()})
     Network(stream, graph)
     changes = {

@@ -89,7 +89,7 @@ class Visits(Task):
 
     def _remember(self, embeddings: Tensor, visits: Tensor) -> None:
         count = self.recipe.crops_per_person
-        seen, visits = embeddings.unflatten(0, (-1, count)).mean(1), visits[::count]
+        seen, visits = torch.unflatten(embeddings, 0, (-1, count)).mean(1), visits[::count]
         self.centres.index_copy_(0, visits, F.normalize(self.centres[visits] + seen))
 
 

@@ -33,7 +33,7 @@ class Distillation(Task):
         taught = torch.cat(
             [
                 self._teach(self._invented(self.augmented(batch)))
-                for batch in crops.split(self.recipe.batch_size)
+                for batch in torch.split(crops, self.recipe.batch_size)
             ]
         )
         with torch.autocast(crops.device.type, enabled=False):

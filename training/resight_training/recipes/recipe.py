@@ -4,8 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic import ValidationError as PydanticError
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic.dataclasses import dataclass
 
 from resight.domain.errors import InvalidInput
@@ -75,7 +83,7 @@ class Recipe:
         """Apply `field=value` settings."""
         changes = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
         try:
-            return type(self)(**asdict(self) | changes)
-        except PydanticError as error:
+            return TypeAdapter(type(self)).validate_python(asdict(self) | changes)
+        except ValidationError as error:
             faults = "; ".join(": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
             raise InvalidInput(f"{faults}. `resight-train recipes NAME` lists every field.") from error
