@@ -15,6 +15,7 @@ from resight.store.cameras import register_cameras
 from resight.store.changes import read_state, take_numbers
 from resight.store.folder import open_databases
 from resight.store.models import read_model
+from resight.store.vectors import padded_to_size
 from resight.sync.models import adopt_model
 
 _INSERT_CROPS = (
@@ -56,7 +57,7 @@ def write_gallery(site: Site, bundle: Bundle, folder: Path) -> None:
             )
             file.executemany(_INSERT_CROPS, zip(*columns, strict=True))
             for name, embeddings in block.embeddings.items():
-                packed = _as_blobs(embeddings, 2 * embeddings.shape[1])
+                packed = map(padded_to_size, _as_blobs(embeddings, 2 * embeddings.shape[1]))
                 file.executemany(_INSERT_VECTORS, zip(repeat(networks[name]), ids, packed))
         file.commit()
         file.execute("PRAGMA journal_mode=WAL")

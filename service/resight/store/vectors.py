@@ -33,11 +33,14 @@ def pack(vector: NDArray[Any]) -> bytes:
 
 def insert_vectors(connection: Connection, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (network key, crop id, packed vector) rows."""
-    named = [{"network_key": network, "crop_id": crop, "data": _padded(data)} for network, crop, data in rows]
+    named = [
+        {"network_key": network, "crop_id": crop, "data": padded_to_size(data)}
+        for network, crop, data in rows
+    ]
     insert_rows(connection, vectors, named)
 
 
-def _padded(data: bytes) -> bytes:
+def padded_to_size(data: bytes) -> bytes:
     """Pad a vector, so that on SQLite the row takes as much of its page as that of any other network.
 
     Where rows of different sizes meet, repacking a page leaves stray copies, which `secure_delete` never finds.
