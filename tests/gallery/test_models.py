@@ -129,6 +129,15 @@ def test_an_interrupted_reindex_resumes_and_serves_the_old_model_meanwhile(servi
         assert [best(client, n).crop_id for n in (5, 199)] == [ids[5], ids[199]]
 
 
+def test_lowering_the_limit_on_pixels_does_not_stall_a_move(serving):
+    with serving() as client:
+        add(client, [1])
+
+    with serving(max_pixels=100) as client:
+        client.start_reindex(OTHER)
+        assert switched(client)
+
+
 def test_crops_without_an_image_are_reported_and_erased_only_when_asked(client):
     [kept], bare = add(client, [1]), add_without_image(client)
 

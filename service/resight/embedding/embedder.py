@@ -37,6 +37,7 @@ class Embedder:
     ) -> None:
         self.model = model
         self._cutter = Cutter(max_pixels, faces)
+        self._unlimited = Cutter(sys.maxsize, faces)
         cores = os.cpu_count() or 1
         outrun = sys.platform == "linux" and faces is None and (device == "cuda" or cores >= MANY_CORES)
         self._decoders = Decoders(min(cores, MOST_DECODERS), max_pixels) if outrun else None
@@ -71,6 +72,10 @@ class Embedder:
     def cut(self, data: bytes, streams: Sequence[StreamName], box: Box | None = None) -> Cutout:
         """Decode a picture, or the `box` of it, for these streams, or raise InvalidInput."""
         return self._cutter.cut(data, self._layouts(streams), box)
+
+    def cut_stored(self, data: bytes, streams: Sequence[StreamName]) -> Cutout:
+        """As `cut`, for a picture that was accepted once, whatever the limit on pixels is now."""
+        return self._unlimited.cut(data, self._layouts(streams))
 
     def cut_all(self, pictures: Sequence[tuple[bytes, Sequence[StreamName]]]) -> list[Cutout | InvalidInput]:
         """Cut each picture for its streams, or give the reason why it cannot be."""

@@ -41,7 +41,7 @@ def fill(context: Context, model: Loaded, streams: list[StreamName], after: int)
         images = read_images(connection, [row.id for row in rows])
     if rows:
         cutouts = {
-            crop_id: model.embedder.cut(
+            crop_id: model.embedder.cut_stored(
                 images[crop_id], [name for name, lack in zip(streams, flags, strict=True) if lack]
             )
             for crop_id, *flags in rows

@@ -122,12 +122,14 @@ class Reindexing:
 
     def _switch(self, target: Loaded, *, erase: bool) -> None:
         """Since the move began, ingest has embedded with both models, so only crops without an image can lag."""
-        # The move may be called off between two chunks.
-        doomed = _stranded(target) & erasing_for(target.key)
-        if erase and sum(
-            1 for _ in self._erasure.remove(SYSTEM, "erase", doomed, reason="No image to re-embed")
-        ):
-            self._erasure.scrub()
+        if erase:
+            # The move may be called off between two chunks.
+            doomed = _stranded(target) & erasing_for(target.key)
+            count = sum(
+                1 for _ in self._erasure.remove(SYSTEM, "erase", doomed, reason="No image to re-embed")
+            )
+            if count:
+                self._erasure.scrub()
         # Checked first outside the writer, which a blocked move would otherwise hold up on every round.
         with self._context.database.read() as connection:
             checked_through = read_state(connection).sequence
