@@ -1,5 +1,6 @@
 import io
 import time
+from datetime import timedelta
 
 import pytest
 from PIL import Image
@@ -8,6 +9,8 @@ from tests.support.traces import folder_bytes, holds_any_of, noise
 
 from resight.client import Probe
 from resight.domain.errors import Conflict, NotFound
+from resight.domain.times import now
+from resight.gallery import erasure
 from resight.store.backup import back_up
 from resight.store.restore import restore_backup
 
@@ -124,6 +127,18 @@ def test_probes_expire_with_the_crops(start):
     client.server.resight.erasure.expire()
 
     assert stored(client, case) == [picture(2)]
+
+
+def test_a_probe_with_a_mistyped_year_still_expires(start, monkeypatch):
+    client = start(retention_days=1)
+    case = client.open_case("A")
+    search(client, timestamp="2072-01-02T09:30:00Z")
+    assert stored(client, case) == [WANTED]
+
+    monkeypatch.setattr(erasure, "now", lambda: now() + timedelta(days=2))
+    client.server.resight.erasure.expire()
+
+    assert stored(client, case) == []
 
 
 @pytest.mark.parametrize("kind", ["a confirmed crop", "its camera", "the case"])

@@ -96,6 +96,15 @@ def test_a_hold_on_a_range_covers_late_crops_until_it_is_released(client):
         client.hold()
 
 
+def test_an_erasure_that_a_hold_stopped_is_in_the_log_under_its_receipt(client):
+    client.hold(crop_ids=(ids := add(client, [1])))
+
+    receipt = client.erase(crop_ids=ids, reason="Subject's request")
+
+    [entry] = client.audit(action="erase")
+    assert entry.details == {"receipt": receipt.id, "reason": "Subject's request", "crop_ids": []}
+
+
 def test_a_thousand_holds_keep_their_own_crops_and_no_others(client):
     def hold_even_seconds(connection):
         for time_us in range(START * 10**6, (START + 2400) * 10**6, 2 * 10**6):

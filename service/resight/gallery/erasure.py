@@ -26,7 +26,7 @@ from resight.store.crops import (
     remember_erased,
 )
 from resight.store.holds import is_held
-from resight.store.probes import Chosen, delete_probes, probes_of_erasure, select_probes, taken
+from resight.store.probes import Chosen, delete_probes, older_than, probes_of_erasure, select_probes, taken
 
 # One transaction's worth, small enough that ingest keeps its turn.
 CHUNK = 1000
@@ -65,6 +65,8 @@ class Erasure:
         erased = Counter(
             row.camera_id for row in self.remove(caller, "erase", where, receipt=receipt_id, **notes)
         )
+        if not erased and not probes.free:
+            self._context.audit.record(caller, "erase", receipt=receipt_id, **notes, crop_ids=[])
         # Also when nothing was left to erase: this may be the retry of an erasure whose scrub timed out.
         self.scrub()
         return self._receipt(receipt_id, where, erased, probes)
@@ -73,7 +75,7 @@ class Erasure:
         """Delete what is older than the retention period and not held."""
         if days := self._context.settings.retention_days:
             cutoff_us = to_micros(now() - timedelta(days=days))
-            old_probes = partial(select_probes, where=taken(None, None, cutoff_us))
+            old_probes = partial(select_probes, where=older_than(cutoff_us))
             self._remove_probes(SYSTEM, "expire", old_probes, retention_days=days)
             too_old = matching(until_us=cutoff_us)
             for _ in self.remove(SYSTEM, "expire", too_old, retention_days=days):

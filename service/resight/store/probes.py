@@ -92,6 +92,11 @@ def taken(cameras: Sequence[str] | None, since_us: int | None, until_us: int | N
     ).is_(True)
 
 
+def older_than(time_us: int) -> Condition:
+    """No picture was taken after it was stored, whatever time it was given."""
+    return (_time <= time_us) | (probes.c.added_us <= time_us)
+
+
 def probes_of_erasure(connection: Connection, selected: Condition, place: Condition | None) -> Chosen:
     """Probes that copy a selected crop, or whose case is left with no confirmed crop, or that `place` takes."""
     copies = select(crops.c.sha256).where(selected, ~is_held(connection))
