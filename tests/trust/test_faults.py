@@ -110,7 +110,9 @@ def test_postgresql_restarted_under_load_gives_503_and_then_recovers(client, pos
         postgres.stop()
         try:
             load.wait_for("database")
-            assert client.http.get("/health").status_code == 503
+            for path in ("/health", "/me"):
+                response = client.http.get(path, headers={"Authorization": "Bearer unknown"})
+                assert (response.status_code, "127.0.0.1" in response.text) == (503, False)
         finally:
             postgres.start()
         load.wait_for("done")

@@ -2,6 +2,8 @@
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 
 from fastapi import Request, Response
@@ -9,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from resight.domain.errors import InvalidInput, ResightError
+from resight.domain.errors import InvalidInput, ResightError, Unavailable
 from resight.schemas.fields import Error, ErrorReply, details_of, invalid
 
 logger = logging.getLogger(__name__)
@@ -53,6 +55,15 @@ def _as_refusal(error: RequestValidationError) -> ResightError:
 
 async def handle_error(_: Request, error: Exception) -> Response:
     return error_response(error)
+
+
+@contextmanager
+def hiding_the_database() -> Iterator[None]:
+    """For callers with no valid key: the cause of an outage names the database's host."""
+    try:
+        yield
+    except Unavailable as error:
+        raise Unavailable("The database is unavailable; the server's log has the cause.") from error
 
 
 def refusal(error: ValidationError) -> ResightError:

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from resight.api.errors import error_response
+from resight.api.errors import error_response, hiding_the_database
 from resight.api.metrics import Metrics
 from resight.app import Resight
 from resight.domain.budget import Budget
@@ -102,7 +102,10 @@ class Gate:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise Unauthorised("Send a key as `Authorization: Bearer KEY`.")
-        return self._keys.recognise(key.strip()) or await run_in_threadpool(self._keys.identify, key.strip())
+        if caller := self._keys.recognise(key.strip()):
+            return caller
+        with hiding_the_database():
+            return await run_in_threadpool(self._keys.identify, key.strip())
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, not the path: paths and query strings can hold case names.

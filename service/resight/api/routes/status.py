@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from resight.api.dependencies import Monitor, Service
-from resight.domain.errors import Unavailable
+from resight.api.errors import hiding_the_database
 from resight.schemas.admin import Health, ModelInfo
 
 router = APIRouter(tags=["status"])
@@ -14,11 +14,8 @@ router = APIRouter(tags=["status"])
 @router.get("/health")
 def health(service: Service) -> Health:
     """200 only when the database answers and the index has caught up with it."""
-    try:
+    with hiding_the_database():
         model = service.context.follower.catch_up().model.embedder.model
-    except Unavailable as error:
-        # The cause names the database's host, and this route needs no key.
-        raise Unavailable("The database is unavailable; the server's log has the cause.") from error
     return Health(device=service.device, model=ModelInfo(id=model.id, dimension=model.dimension))
 
 
