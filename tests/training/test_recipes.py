@@ -61,6 +61,6 @@ def assert_served_like_torch(client, folder, dataset):
     probe = Probe(embedding=expected[0].tolist())
     matches = client.query(probe, model=client.health().model.id, metric="visual", rerank=False).matches
 
-    served = {match.id: match.similarity for match in matches}
+    served = {match.crop_id: match.visual_score for match in matches}
     assert served[ids[0]] > 0.999
     np.testing.assert_allclose([served[each] for each in ids], expected @ expected[0], atol=0.01)
