@@ -3,6 +3,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -188,14 +189,15 @@ def test_no_erased_vector_stays_where_networks_of_different_sizes_meet(tmp_path,
     with closing(Database(sqlite_url(file := tmp_path / "gallery.db"), "gallery", logged=False)) as database:
         migrate(database)
         with database.write() as connection:
-            for start in range(first, first + 6000, 20):
-                live += (new := range(start, start + 20))
+            for start, stop in pairwise(first + np.cumsum(random.integers(1, 40, 600))):
+                live += (new := range(start, stop))
                 networks = list(enumerate(dimensions, first))
                 insert_vectors(connection, [(key, n, mark(n) * (d // 4)) for n in new for key, d in networks])
-                chosen = random.choice(live[-random.choice([30, 6000]) :], 8, replace=False).tolist()
+                among = live[-random.choice([30, len(live)]) :]
+                chosen = set(random.permutation(among)[: random.integers(30) * random.integers(2)].tolist())
                 every_network = vectors.c.network_key.in_([key for key, _ in networks])
                 connection.execute(vectors.delete().where(every_network, vectors.c.crop_id.in_(chosen)))
-                live, gone = [n for n in live if n not in chosen], gone + chosen
+                live, gone = [n for n in live if n not in chosen], [*gone, *chosen]
 
     found = set(re.findall(rb"(mark....)\1", file.read_bytes(), re.DOTALL))
     assert found >= set(map(mark, live))
