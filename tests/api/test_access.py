@@ -47,6 +47,7 @@ ALLOWED = {
         "DELETE /keys/{name:path}",
         "GET /reindex",
         "POST /reindex",
+        "DELETE /reindex",
         "DELETE /embeddings/head",
     },
 }

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from sqlalchemy import exc
-from tests.support.crops import add, as_base64, crop_json, embedding, picture
+from tests.support.crops import START, add, as_base64, crop, crop_json, embedding, picture
 
 from resight.client import Probe
 from resight.domain.errors import ResightError
@@ -38,6 +38,15 @@ def test_a_search_is_recorded_with_who_what_and_the_answer(client, sign_in):
     assert entry.details["model"] == client.health().model.id
     assert "topology_version" in entry.details
     assert hashlib.sha256(picture(1)).hexdigest() in json.dumps(entry.details["probes"])
+
+
+def test_a_search_by_visit_records_every_crop_that_it_names(client):
+    added = client.add([crop(1, timestamp=START + second, track_id=7) for second in range(3)])
+
+    [match] = client.query(Probe(image=picture(1)), group_by="visit").matches
+
+    [entry] = client.audit(action="search")
+    assert entry.details["crop_ids"] == match.visit.crop_ids == [one.id for one in added]
 
 
 def test_views_erasures_holds_and_key_changes_are_recorded(client):

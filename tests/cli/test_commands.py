@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from tests.support.crops import START, add, crop_json, eventually, picture
+from tests.support.crops import START, add, crop, crop_json, embedding, eventually, picture
 from tests.support.models import tiny_bundle
 from tests.support.postgres import free_port
 
@@ -66,6 +66,32 @@ def test_administration_works_with_the_server_stopped(serving, run, tmp_path):
     run("keys", "revoke", "gate")
     assert "1 key revocations" in run("restore", tmp_path / "copy.db", "--replace")[1]
     assert "gate" in run("keys", "list")[1]
+
+
+def test_a_named_folder_is_not_mistaken_for_the_server_on_the_port(serving, run, monkeypatch, tmp_path):
+    monkeypatch.setenv("RESIGHT_ADMIN_KEY", "one-key-for-both-galleries")
+    with serving(data_dir=tmp_path / "idle"):
+        pass
+
+    with serving() as client:
+        monkeypatch.setenv("RESIGHT_PORT", client.url.rpartition(":")[2])
+        run("keys", "create", "idle gate", "--role", "ingest", "--data-dir", tmp_path / "idle")
+        run("keys", "create", "live gate", "--role", "ingest", "--data-dir", tmp_path / "data")
+
+        assert [key.name for key in client.list_keys()] == ["live gate"]
+    assert "idle gate" in run("keys", "list", "--data-dir", tmp_path / "idle")[1]
+
+
+def test_a_move_away_from_external_embeddings_can_be_called_off(start, run, monkeypatch):
+    client = start(model="external-32")
+    monkeypatch.setenv("RESIGHT_URL", client.url)
+    [bare] = client.add([crop(1, image=None, embedding=embedding(1))], model="external-32")
+    client.hold(crop_ids=[bare.id])
+    assert client.start_reindex(tiny_bundle(), erase_without_image=True).target
+
+    assert "no network" in run("reindex", "--model", "external-64")[1]
+    assert "served with external-32" in run("reindex", "--model", "external-32")[1]
+    assert client.reindex_status().target is None
 
 
 def test_serve_finishes_an_accepted_request_before_it_stops(serving, tiny_model, tmp_path):

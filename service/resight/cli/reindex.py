@@ -22,10 +22,13 @@ def reindex(
 ) -> None:
     """Move the gallery to another model while it serves. Run it again to resume."""
     bundle = find_model(model)
-    if isinstance(bundle, External):
-        raise SetupError(f"{model} has no network to embed the images with. Start a new gallery for it.")
     with admin_client(data_dir) as client, progress() as bar:
-        status = client.start_reindex(bundle, erase_without_image=erase_without_image)
+        if not isinstance(bundle, External):
+            status = client.start_reindex(bundle, erase_without_image=erase_without_image)
+        elif bundle.id == client.health().model.id:
+            status = client.call_off_reindex()
+        else:
+            raise SetupError(f"{model} has no network to embed the images with. Start a new gallery for it.")
         task, moved = bar.add_task("Embedding"), time.monotonic()
         while status.target:
             bar.update(task, total=status.crops, completed=status.crops - status.remaining)

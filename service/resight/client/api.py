@@ -153,6 +153,9 @@ class Client(Transport):
         )
         return self.call(admin.Reindex, "POST", "/reindex", body)
 
+    def call_off_reindex(self) -> admin.Reindex:
+        return self.call(admin.Reindex, "DELETE", "/reindex")
+
     def reindex_status(self) -> admin.Reindex:
         return self.call(admin.Reindex, "GET", "/reindex")
 

@@ -59,6 +59,16 @@ class Reindexing:
         self._context.writer.run(write)
         return self.status()
 
+    def call_off(self, caller: Caller) -> Reindex:
+        """Stay with the current model, and drop what was embedded for another."""
+
+        def write(connection: Connection) -> None:
+            change_state(connection, next_model_key=None, erase_without_image=False)
+            self._context.audit.record(caller, "call_off_reindex")
+
+        self._context.writer.run(write)
+        return self.status()
+
     def status(self) -> Reindex:
         view = self._context.follower.catch_up()
         model = view.next_model or view.model

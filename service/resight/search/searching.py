@@ -40,7 +40,11 @@ class Searching:
             **reply.model_dump(include={"query_id", "metric", "model", "topology_version"}),
             probes=[one.record for one in seen],
             options=query.model_dump(mode="json", exclude={"probes", "model", "case"}, exclude_defaults=True),
-            crop_ids=[match.crop_id for match in reply.matches],
+            crop_ids=[
+                crop
+                for match in reply.matches
+                for crop in (match.visit.crop_ids if match.visit else [match.crop_id])
+            ],
         )
         return reply
 

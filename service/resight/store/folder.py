@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -20,7 +21,7 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             if gallery.file and audit.file:
-                stack.enter_context(FileLock(f"{gallery.file}.lock", timeout=0, thread_local=False))
+                stack.enter_context(_claim(gallery.file))
                 # SQLite gives its side files the mode of the main one.
                 for file in (gallery.file, audit.file):
                     if not file.exists():
@@ -34,3 +35,16 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
             raise SetupError(f"The data folder cannot be used: {error}") from error
         migrate(stack.enter_context(closing(gallery)), stack.enter_context(closing(audit)))
         yield gallery, audit
+
+
+def is_claimed(file: Path) -> bool:
+    """Say whether a server has this SQLite file open."""
+    try:
+        with _claim(file):
+            return False
+    except Timeout:
+        return True
+
+
+def _claim(file: Path) -> FileLock:
+    return FileLock(f"{file}.lock", timeout=0, thread_local=False)

@@ -20,6 +20,11 @@ def reindex_status(_: Admin, service: Service) -> Reindex:
     return service.reindexing.status()
 
 
+@router.delete("/reindex")
+def call_off_reindex(caller: Admin, service: Service) -> Reindex:
+    return service.reindexing.call_off(caller)
+
+
 @router.delete("/embeddings/head")
 def forget_heads(caller: Admin, service: Service) -> Forgotten:
     """Delete every head embedding. Long-term mode must be off."""
