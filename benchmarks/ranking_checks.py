@@ -5,12 +5,12 @@ POST /query with its defaults. The file is in the layout that `resight evaluate`
 """
 
 import argparse
+import gc
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -19,11 +19,15 @@ import numpy as np
 
 from resight.app import Resight, open_resight
 from resight.domain.callers import SYSTEM
+from resight.domain.columns import Crops, Filter
 from resight.domain.settings import Settings
 from resight.evaluation.embeddings import load_embeddings
 from resight.evaluation.layouts import Sample
 from resight.evaluation.protocols import Trial
 from resight.evaluation.scoring import Scores, score_rankings
+from resight.index.protocol import Index
+from resight.index.segmented import select_nearest
+from resight.ranking.arrays import largest
 from resight.schemas.gallery import NewCrops
 from resight.schemas.query import Matches, Query
 from resight.schemas.topology import NewFit
@@ -60,6 +64,23 @@ def load(path: Path) -> tuple[Split, Split]:
         )
         for part in (dataset.query, dataset.gallery)
     )
+
+
+@dataclass(frozen=True)
+class Edited:
+    """An index as it would be with other times for a few crops, without the cost of rebuilding it."""
+
+    index: Index
+    crops: Crops
+
+    def get(self, ids: np.ndarray) -> Crops:
+        return self.index.get(ids)
+
+    def search(self, queries: np.ndarray, *, limit: int, where: Filter) -> Crops:
+        found = self.index.search(queries, limit=limit + len(self.crops), where=where)
+        edited = select_nearest(self.crops, queries, limit=limit, where=where)
+        found = Crops.concatenate([found[~np.isin(found.ids, self.crops.ids, kind="sort")], edited])
+        return found[largest(found.vectors @ queries[0], limit)]
 
 
 class Gallery:
@@ -115,13 +136,12 @@ class Gallery:
         if not seconds:
             yield
             return
-        index = self._service.context.follower.catch_up().indexes["appearance"]
+        indexes = self._service.context.follower.catch_up().indexes
+        index = indexes["appearance"]
         crops = index.get(np.unique(ids))
-        index.remove(crops.ids)
-        index.add(replace(crops, seconds=crops.seconds + seconds))
+        indexes["appearance"] = Edited(index, replace(crops, seconds=crops.seconds + seconds))
         yield
-        index.remove(crops.ids)
-        index.add(crops)
+        indexes["appearance"] = index
 
 
 @contextmanager
@@ -154,17 +174,14 @@ class Checks:
     def __init__(self, queries: Split, gallery: Split, other_probes: dict[str, Split]) -> None:
         self.queries, self.gallery, self._other_probes = queries, gallery, other_probes
 
-    @cached_property
-    def baselines(self) -> tuple[Scores, Scores]:
+    def joint(self) -> Scores:
         with gallery_of(self.gallery) as gallery:
-            visual = show("visual", gallery.score(self.queries, metric="visual", rerank=False))
-            show("visual, re-ranked", gallery.score(self.queries, metric="visual"))
-            return visual, show("joint", gallery.score(self.queries))
+            return show("joint", gallery.score(self.queries))
 
     def thief(self) -> None:
         """Differences are from visual."""
-        visual, _ = self.baselines
         with gallery_of(self.gallery) as gallery:
+            visual = show("visual", gallery.score(self.queries, metric="visual", rerank=False))
             for name, late in (("an hour", 3600), ("a day", DAY), ("a week", 7 * DAY)):
                 show(f"true matches {name} late", gallery.score(self.queries, late=late), visual)
             wrong = replace(self.queries, seconds=self.queries.seconds + 600)
@@ -178,7 +195,7 @@ class Checks:
 
     def site(self) -> None:
         """Differences are from joint."""
-        _, joint = self.baselines
+        joint = self.joint()
         names, start = np.unique(self.gallery.cameras), self.gallery.seconds.min()
         renamed = np.array([f"door {number}" for number in np.random.default_rng(0).permutation(len(names))])
         self._changed(
@@ -276,7 +293,7 @@ def main() -> None:
     names = ("thief", "site", "absent", "small", "month")
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ranking_checks", description=__doc__)
     parser.add_argument("embeddings", type=Path)
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--only", nargs="+", choices=("joint", *names), default=names)
     parser.add_argument(
         "--people", choices=("all", "even", "odd"), default="all", help="whose queries to ask"
     )
@@ -290,6 +307,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
 
+    gc.set_threshold(20_000)
     queries, gallery = load(arguments.embeddings)
     parity = {"all": (0, 1), "even": (0,), "odd": (1,)}[arguments.people]
     rows = np.flatnonzero(np.isin(queries.people % 2, parity))[:: arguments.every]
