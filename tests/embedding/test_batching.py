@@ -17,6 +17,7 @@ class Echo:
     stream = SimpleNamespace(dimension=1)
     workers = 1
     batch_size = 4
+    smallest_share = 1
 
     def __init__(self):
         self.batches = []

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -99,9 +100,9 @@ class _Queue:
     def _take(self) -> _Batch:
         """Wait for up to one batch of crops; return none once closed."""
         batch: _Batch = []
-        room = self._network.batch_size
         with self._changed:
             self._changed.wait_for(lambda: self._jobs or self._closed)
+            room = self._fair_share()
             while self._jobs and room:
                 job = self._jobs.popleft()
                 count = min(room, len(job.pixels) - job.taken)
@@ -113,6 +114,12 @@ class _Queue:
             if self._jobs:
                 self._changed.notify()
         return batch
+
+    def _fair_share(self) -> int:
+        """Leave some of a short queue to the other workers, so that no core idles."""
+        least, most, workers = self._network.smallest_share, self._network.batch_size, len(self._workers)
+        waiting = sum(len(job.pixels) - job.taken for job in islice(self._jobs, most * workers))
+        return min(max(waiting // workers, least), most)
 
     def _deliver(self, batch: _Batch, vectors: Vectors) -> None:
         with self._changed:

@@ -34,8 +34,10 @@ class Network:
 
             self._foreground = self._background = CudaRunner(graph, self._background, self._trial_pictures())
             self.workers, self.batch_size = GPU_WORKERS, BATCH_SIZES[-1]
+            self.smallest_share = self.batch_size  # Its workers share one device, so splitting gains nothing.
         else:
             self.workers, self.batch_size = threads or os.cpu_count() or 1, CPU_BATCH_SIZE
+            self.smallest_share = 1
             if self.workers > 1:
                 self._foreground = partial(
                     _run, open_session(graph, threads=min(self.workers, MOST_THREADS_A_RUN))

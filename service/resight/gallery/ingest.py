@@ -25,7 +25,6 @@ from resight.sync.follower import Loaded, View
 
 # Pixels are held for this many crops of a request at a time.
 CHUNK = 128
-CROPS_A_COMMIT = 8
 
 
 class ModelChanged(Unavailable):
@@ -73,9 +72,7 @@ class Ingest:
             raise invalid(sorted(set(faults), key=lambda fault: fault.index or 0))
         created: set[int] = set()
         if new:
-            # A commit costs far more than a few crops do, so they share it with half of those on their way.
-            company = min(self.queued.used // 2, CROPS_A_COMMIT) // len(arrivals) - 1
-            ids, late = self._context.writer.run_together(_store, (new, view), company=company)
+            ids, late = self._context.writer.run_together(_store, (new, view))
             created = {item.arrival.index for item in new if item in ids}
             known |= late
         return [_outcome(arrival, created, known) for arrival in arrivals]

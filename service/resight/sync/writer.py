@@ -1,12 +1,10 @@
 """One thread that owns a database's writes and commits whatever is waiting together."""
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from itertools import groupby
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
@@ -23,11 +21,9 @@ class Job(NamedTuple):
     write: WriteAll
     item: Any
     done: Future[Any]
-    company: int
 
 
 MAX_GROUP = 32
-PATIENCE_SECONDS = 0.01
 
 
 class Writer:
@@ -43,18 +39,16 @@ class Writer:
         """Return `write`'s result once it is durable. If it raises, none of it is kept."""
         return self.run_together(lambda connection, _: [write(connection)], None)
 
-    def run_together(
-        self, write: Callable[[Connection, list[Item]], list[T]], item: Item, *, company: int = 0
-    ) -> T:
+    def run_together(self, write: Callable[[Connection, list[Item]], list[T]], item: Item) -> T:
         """As `run`, but items that wait for the same `write` share one call, which returns a result for each.
 
-        If that call refuses, each item is tried alone. The commit waits a moment for `company` further jobs.
+        If that call refuses, each item is tried alone.
         """
         done: Future[T] = Future()
         with self._closing:
             if self._closed:
                 raise Unavailable("The server is shutting down. Retry shortly.")
-            self._jobs.put(Job(write, item, done, company))
+            self._jobs.put(Job(write, item, done))
         return done.result()
 
     def close(self) -> None:
@@ -66,20 +60,13 @@ class Writer:
 
     def _work(self) -> None:
         while True:
-            waiting = self._gather()
+            waiting = [self._jobs.get()]
+            while len(waiting) < MAX_GROUP and not self._jobs.empty():
+                waiting.append(self._jobs.get())
             if group := [job for job in waiting if job]:
                 self._commit(group)
             if waiting[-1] is None:
                 return
-
-    def _gather(self) -> list[Job | None]:
-        waiting = [self._jobs.get()]
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        with suppress(Empty):
-            while (last := waiting[-1]) and len(waiting) < MAX_GROUP:
-                patient = len(waiting) <= last.company
-                waiting.append(self._jobs.get(patient, max(deadline - time.monotonic(), 0)))
-        return waiting
 
     def _commit(self, group: list[Job]) -> None:
         try:
@@ -92,7 +79,7 @@ class Writer:
                         outcomes += _apart(connection, write, [job.item for job in jobs])
         except Exception as error:
             outcomes = [error] * len(group)
-        for done, outcome in zip((job.done for job in group), outcomes, strict=True):
+        for (_, _, done), outcome in zip(group, outcomes, strict=True):
             if isinstance(outcome, Exception):
                 done.set_exception(outcome)
             else:
