@@ -37,7 +37,7 @@ class Network:
             self.smallest_share = self.batch_size  # Its workers share one device, so splitting gains nothing.
         else:
             self.workers, self.batch_size = threads or os.cpu_count() or 1, CPU_BATCH_SIZE
-            self.smallest_share = 1
+            self.smallest_share = 2
             if self.workers > 1:
                 self._foreground = partial(
                     _run, open_session(graph, threads=min(self.workers, MOST_THREADS_A_RUN))
