@@ -56,13 +56,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def show_memory(when: str, server: Server) -> None:
-    peak = server.peak_bytes()
-    show(
-        f"resident memory {when}",
-        server.resident_bytes() / 1e6,
-        "MB",
-        f"peak {peak / 1e6:,.0f}" if peak else "",
-    )
+    resident, peak = server.resident_bytes(), server.peak_bytes()
+    show(f"resident memory {when}", resident / 1e6, "MB", f"peak {peak / 1e6:,.0f}" if peak else "")
 
 
 class Run:
