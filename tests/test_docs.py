@@ -1,10 +1,13 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
 from resight.cli import app
+from resight.demo.figures import figure, jpeg
 from resight.domain.settings import Settings
 from resight.schemas.query import Match, Matches, Probe, Query
 
@@ -40,6 +43,29 @@ def test_every_field_of_a_search_and_every_command_is_documented():
 
     assert [name for name in fields if f"`{name}`" not in API] == []
     assert [name for name in get_command(app).commands if f"`resight {name}" not in API] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "language", "command"),
+    [("README.md", "sh", ["sh", "-ec"]), ("docs/api.md", "python", [sys.executable, "-c"])],
+)
+def test_the_first_steps_run_as_written(start, tmp_path, monkeypatch, page, language, command):
+    client = start(model=None, data_dir=tmp_path / ".resight")
+    port = client.url.rpartition(":")[2]
+    monkeypatch.delenv("RESIGHT_DATA_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RESIGHT_PORT", port)
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    for shot, name in enumerate(("crop.jpg", "person.jpg")):
+        (tmp_path / name).write_bytes(jpeg(figure(1, shot=shot)))
+    steps = re.findall(f"```{language}\n(.*?)```", PAGES[ROOT / page], re.DOTALL)[-1]
+
+    done = subprocess.run(
+        [*command, steps.replace(":8000", f":{port}")], cwd=tmp_path, capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert "lobby" in done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
