@@ -38,6 +38,11 @@ def test_an_unknown_crop_or_route_is_a_json_404(client):
     assert client.http.get("/nowhere").json()["error"]["code"] == "not_found"
 
 
+@pytest.mark.parametrize("digits", [19, 30])
+def test_an_id_too_long_to_exist_is_refused(client, digits):
+    assert client.http.delete(f"/gallery/{'1' * digits}").status_code == 422
+
+
 def test_cameras_and_metrics_show_how_far_each_camera_lags(client):
     now = time.time()
     client.add(

@@ -51,5 +51,5 @@ Auditor = Annotated[Caller, Depends(Allow(("auditor",)))]
 Monitor = Annotated[Caller, Depends(Allow(("monitor",)))]
 Admin = Annotated[Caller, Depends(Allow())]
 
-PathId = Annotated[int, Path(ge=0, lt=2**63)]
+PathId = Annotated[int, Path(ge=0, lt=10**18)]
 CaseReference = Annotated[Name | None, Query(description="The reference under which this is audited")]
