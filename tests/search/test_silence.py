@@ -23,6 +23,13 @@ def test_a_camera_that_stopped_is_named_if_it_was_searched(empty, sign_in):
     assert sign_in(empty, "desk", "investigator", ["lobby"]).query(during).silent_cameras == []
 
 
+def test_a_searched_camera_that_never_sent_a_crop_is_named(empty):
+    store(empty, sighting(view(1), "lobby", 0))
+
+    assert empty.query(probe(view(1)), cameras=["lobby", "Lobby"]).silent_cameras == ["Lobby"]
+    assert empty.query(probe(view(1)), cameras=["dock"], exclude_cameras=["dock"]).silent_cameras == []
+
+
 def test_closing_time_is_not_an_outage_but_a_missed_day_is(empty):
     record(empty, "shop", *((day * DAY, day * DAY + 3 * HOUR) for day in range(4)))
 

@@ -68,6 +68,8 @@ class Searching:
             external_ids = external_ids_of(connection, page.crops.ids.tolist())
             silent = silent_cameras(connection, probes.origins, where)
         names = self._camera_names(view, {*page.crops.cameras.tolist(), *silent})
+        # A mistyped name matches nothing, which must not read as the person's absence.
+        unheard = {*(query.cameras or ())}.difference(names.values(), query.exclude_cameras)
         columns = columns_of(page, probes, own, names)
         if fused:
             columns["stream_scores"] = fused.stream_scores(page.crops)
@@ -82,7 +84,7 @@ class Searching:
             confident=confident,
             model=view.model.embedder.model.id,
             topology_version=view.topology.version,
-            silent_cameras=sorted(names[key] for key in silent),
+            silent_cameras=sorted(unheard.union(names[key] for key in silent)),
             matches=rows_of(page.crops.ids, columns, external_ids),
         )
 
