@@ -44,6 +44,7 @@ def test_a_run_and_its_exported_bundle_score_the_same(command, labelled, tmp_pat
         ("train teacher {data} --out {out} --set epoch=3", "epoch: Unexpected"),
         ("train teacher {data} --out {out} --set epochs=-1", "greater than 0"),
         ("train appearance {data} --out {out} --set pretrained=false", "need --teacher"),
+        ("distill appearance {data} --out {out} --set pretrained=false", "need --teacher"),
         ("train osnet-pcb {data} --out {out}", "lower people_per_batch"),
         ("train osnet-pcb {data} --out {out} --start {data}", "not a readable torch weights file"),
         ("export {out} --out {out}", "is not a run"),

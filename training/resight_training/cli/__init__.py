@@ -21,6 +21,7 @@ def create_app() -> typer.Typer:
     )
     for command in (recipes.recipes, train.train, evaluate.evaluate, export.export, adapt.adapt):
         app.command()(command)
+    app.command("distill", help="Train a student recipe from its --teacher runs.")(train.train)
     return app
 
 
