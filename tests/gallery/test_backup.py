@@ -130,7 +130,8 @@ def test_backup_and_restore_refuse_what_would_lose_or_leak(serving, make_setting
         back_up(make_settings(data_dir=tmp_path / "typo", database_url=None), tmp_path / "copy.db")
     with pytest.raises(SetupError, match="another gallery"):
         restore(make_settings(), tmp_path / "other.db", True, True)
-    with pytest.raises(SetupError, match="cannot be read"):
+    with pytest.raises(SetupError) as refused:
         restore(make_settings(), tmp_path / "notes.txt", True, True)
+    assert f"{tmp_path / 'notes.txt'} cannot be read" in str(refused.value)
     with serving() as client:
         assert client.page().total == 1

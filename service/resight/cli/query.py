@@ -14,7 +14,9 @@ from resight.schemas.query import Matches
 def query(
     image: Annotated[Path, Argument(exists=True, dir_okay=False, help="A picture of one person.")],
     camera: Annotated[str | None, Option(help="The camera that took it.")] = None,
-    time: Annotated[str | None, Option(help="When: RFC 3339, or Unix seconds.")] = None,
+    time: Annotated[
+        str | None, Option(help="When: RFC 3339, or Unix seconds. With no offset, in the server's zone.")
+    ] = None,
     top_k: Annotated[int, Option(help="How many matches.")] = 20,
     long_term: Annotated[bool, Option("--long-term", help="Allow for a change of clothes.")] = False,
     case: Annotated[str | None, Option(help="The reference under which the search is audited.")] = None,
@@ -53,6 +55,8 @@ def print_matches(reply: Matches) -> None:
         ),
     )
     if reply.metric == "visual":
-        console().print("Ranked by appearance alone. Journeys need a camera, a time and a fitted topology.")
+        console().print(
+            "Ranked by appearance alone. Journeys need a time and a camera with known travel times."
+        )
     if reply.confident is False:
         console().print("No match is likely to be this person.")

@@ -29,7 +29,7 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
         except Timeout as error:
             raise SetupError(
                 f"Another Resight is using {gallery.file}. Stop it; replicas need PostgreSQL. "
-                "To manage it while it serves, set RESIGHT_URL to its address."
+                "Only `resight keys`, `reindex` and `forget-heads` can use it instead, through RESIGHT_URL."
             ) from error
         except OSError as error:
             raise SetupError(f"The data folder cannot be used: {error}") from error

@@ -98,7 +98,11 @@ def _working_copy(file: Path) -> Iterator[tuple[Database, Database]]:
             ) from error
         gallery = stack.enter_context(closing(Database(sqlite_url(copy), "gallery", logged=False)))
         audit = stack.enter_context(closing(Database(sqlite_url(copy), "audit", logged=False)))
-        if revision(gallery) is None or revision(audit) is None:
+        try:
+            versioned = revision(gallery) and revision(audit)
+        except SetupError as error:
+            raise SetupError(str(error).replace(str(copy), str(file))) from error
+        if not versioned:
             raise SetupError(f"{file} was not made by `resight backup`.")
         migrate(gallery, audit)
         yield gallery, audit
