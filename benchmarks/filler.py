@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from benchmarks.sample import Sample
+from resight.ranking.arrays import unit
 
 CAMERAS = 50
 VISITS_EACH, CROPS_EACH = 4, 5
@@ -86,7 +87,7 @@ class Site:
             views = (mean + 0.8 * one + 0.6 * other).repeat(VISITS_EACH, axis=0)
             views += by_visit[looks.integers(len(by_visit), size=len(views))]
             vectors = views[visits] + by_crop[shots.integers(len(by_crop), size=count)]
-            embeddings[name] = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype("<f2")
+            embeddings[name] = unit(vectors).astype("<f2")
         return Block(
             first + people, first + visits, cameras.ravel()[visits], seconds[order].round(3), embeddings
         )

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from resight.domain.errors import SetupError
-from resight.embedding.network import open_session
 from resight.embedding.regions import Pixels
+from resight.embedding.sessions import open_session
 from resight_training.networks.weights import load_exactly
 from resight_training.recipes.building import build_network
 from resight_training.recipes.recipe import Recipe

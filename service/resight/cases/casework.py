@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row
 from resight.access.context import Context, visible_crops
 from resight.domain.callers import Caller
 from resight.domain.errors import Conflict, Detail, NotFound
-from resight.domain.times import from_micros
+from resight.domain.times import from_optional_micros
 from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, ListCases, NewReview, StoredProbe
 from resight.schemas.fields import invalid
 from resight.store import cases as stored
@@ -119,7 +119,7 @@ def read_case(connection: Connection, caller: Caller, case_id: int) -> Case:
                 sha256=probe.sha256.hex(),
                 media_type=probe.media_type,
                 camera_id=probe.camera_id,
-                timestamp=None if probe.time_us is None else from_micros(probe.time_us),
+                timestamp=from_optional_micros(probe.time_us),
                 added_by=probe.added_by,
             )
             for probe in visible_probes(connection, caller, case_id)

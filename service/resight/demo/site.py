@@ -16,7 +16,6 @@ WALK_SECONDS = {
     ("lobby", "corridor"): 35,
     ("corridor", "dock"): 90,
 }
-DURATION = timedelta(hours=8)
 
 _ROUTES = (
     ("car-park", "entrance", "lobby", "cafe"),
@@ -59,7 +58,7 @@ class Site:
 
 
 def draw_site(start: datetime) -> Site:
-    """Draw the same people every time, with times from `start` to at most DURATION later."""
+    """Draw the same people every time, with times from `start` to at most eight hours later."""
     random, tracks = Random(0), count(1)
 
     def walk(

@@ -70,3 +70,7 @@ def to_micros(time: datetime) -> int:
 
 def from_micros(micros: int) -> datetime:
     return EPOCH + timedelta(microseconds=micros)
+
+
+def from_optional_micros(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)

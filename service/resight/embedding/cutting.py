@@ -60,8 +60,7 @@ class Cutter:
 
 
 def _inside(image: Image.Image, box: Box) -> Image.Image:
-    left, top = max(round(box.left), 0), max(round(box.top), 0)
-    right, bottom = min(round(box.right), image.width), min(round(box.bottom), image.height)
+    left, top, right, bottom = box.within(image.size)
     if left >= right or top >= bottom:
         raise InvalidInput(f"The box holds no part of the {image.width}x{image.height} image.")
     return image.crop((left, top, right, bottom))

@@ -9,12 +9,12 @@ from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput, SetupError
 from resight.embedding.batching import Batcher
 from resight.embedding.bundle import Bundle, Model, Stream, StreamName
-from resight.embedding.cutting import Cutout as Cutout
-from resight.embedding.cutting import Cutter
+from resight.embedding.cutting import Cutout, Cutter
 from resight.embedding.decoders import Decoders
+from resight.embedding.devices import Device
 from resight.embedding.faces import FaceDetector
 from resight.embedding.images import MAX_PIXELS
-from resight.embedding.network import Device, Network
+from resight.embedding.network import Network
 from resight.embedding.regions import Box
 
 # One interpreter decodes about as many crops as this many cores embed.

@@ -11,8 +11,8 @@ from PIL import Image
 
 from resight.domain.errors import SetupError
 from resight.embedding.bundle import download
-from resight.embedding.network import open_session
 from resight.embedding.regions import Box
+from resight.embedding.sessions import open_session
 
 MINIMUM_SCORE = 0.6
 

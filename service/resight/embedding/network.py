@@ -9,10 +9,9 @@ import numpy as np
 from resight.domain.columns import Vectors
 from resight.domain.errors import SetupError
 from resight.embedding.bundle import Stream
-from resight.embedding.devices import Device as Device
+from resight.embedding.devices import Device
 from resight.embedding.regions import Pixels
-from resight.embedding.sessions import Session
-from resight.embedding.sessions import open_session as open_session
+from resight.embedding.sessions import Session, open_session
 
 CPU_BATCH_SIZE = 4
 """Larger batches are no faster on a CPU, and spread less evenly over its cores."""

@@ -25,6 +25,12 @@ class Box(NamedTuple):
     right: float
     bottom: float
 
+    def within(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
+        """The whole pixels of the box that lie in a picture of (width, height)."""
+        limits = zip(self, size * 2, strict=True)
+        left, top, right, bottom = (min(max(round(edge), 0), limit) for edge, limit in limits)
+        return left, top, right, bottom
+
 
 def region_box(region: Region, size: tuple[int, int], face: Box | None = None) -> Box:
     """Place a region in a crop of (width, height). With no face, the head is two of a figure's eight heads."""

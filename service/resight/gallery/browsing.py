@@ -5,7 +5,7 @@ from datetime import timedelta
 from resight.access.context import Context, visible_crops
 from resight.domain.callers import Caller
 from resight.domain.errors import NotFound
-from resight.domain.times import from_micros, now, to_micros
+from resight.domain.times import from_optional_micros, now, to_micros
 from resight.schemas.fields import read_range
 from resight.schemas.gallery import Browse, Camera, Crop, CropPage
 from resight.store.cameras import camera_activity
@@ -62,8 +62,8 @@ class Browsing:
         return [
             Camera(
                 camera_id=name,
-                last_capture=captured_us and from_micros(captured_us),
-                last_received=received_us and from_micros(received_us),
+                last_capture=from_optional_micros(captured_us),
+                last_received=from_optional_micros(received_us),
                 crops_last_hour=in_hour,
                 crops_last_day=in_day,
             )

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, false, or_, select
 
 from resight.access.context import Context
 from resight.embedding.bundle import StreamName
-from resight.embedding.embedder import Cutout
+from resight.embedding.cutting import Cutout
 from resight.store.changes import record_rewrite
 from resight.store.crops import Condition
 from resight.store.images import read_images

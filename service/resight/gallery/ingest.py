@@ -11,7 +11,7 @@ from resight.domain.budget import Budget
 from resight.domain.callers import Caller
 from resight.domain.errors import Detail, Forbidden, InvalidInput, Unavailable
 from resight.domain.times import now, to_micros
-from resight.embedding.embedder import Cutout
+from resight.embedding.cutting import Cutout
 from resight.gallery.arrivals import Arrival, read_arrivals, seen_before
 from resight.schemas.fields import invalid
 from resight.schemas.gallery import Added, NewCrops

@@ -16,7 +16,6 @@ from resight.ranking.ratios import Ratios, count
 
 _UNUSUAL_SHARE = 0.05
 """The share of people whom no curve describes, such as the thief who runs. No gap is ever ruled out."""
-LOWEST_SCORE = float(np.log(_UNUSUAL_SHARE))
 _HIGHEST_SCORE = 4.5
 _HIGHEST_WITHIN_CAMERA = 2.0
 """Lower, because companions share a camera and a moment too."""

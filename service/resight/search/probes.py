@@ -12,7 +12,7 @@ from resight.domain.columns import Ids, Vectors
 from resight.domain.errors import Detail, InvalidInput, NotFound
 from resight.domain.times import from_micros
 from resight.embedding.bundle import StreamName
-from resight.embedding.embedder import Cutout
+from resight.embedding.cutting import Cutout
 from resight.embedding.regions import Box
 from resight.ranking.probes import Origin, Probes
 from resight.schemas.fields import invalid, read_embedding, read_time

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from resight.domain.errors import InvalidInput
+from resight.embedding.regions import Box
 from resight.sources.tables import Rejection, read_table
 
 CROPS_PER_TRACK = 4
@@ -34,9 +35,7 @@ class TrackBox:
 
     def within(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
         """The part of the box that lies in a frame of (width, height)."""
-        limits = zip((self.left, self.top, self.right, self.bottom), size * 2, strict=True)
-        left, top, right, bottom = (min(max(round(edge), 0), limit) for edge, limit in limits)
-        return left, top, right, bottom
+        return Box(self.left, self.top, self.right, self.bottom).within(size)
 
 
 def read_tracks(path: Path) -> tuple[list[TrackBox], list[Rejection]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
-from resight.domain.times import from_micros
+from resight.domain.times import from_micros, from_optional_micros
 from resight.schemas.gallery import Hold
 from resight.store.changes import take_numbers
 from resight.store.crops import Condition
@@ -53,8 +53,8 @@ def read_holds(connection: Connection, hold_id: int | None = None) -> list[Hold]
             id=row.id,
             crop_ids=_crop_ids(connection, row.id) if row.by_id else None,
             cameras=row.cameras,
-            since=None if row.since_us is None else from_micros(row.since_us),
-            until=None if row.until_us is None else from_micros(row.until_us),
+            since=from_optional_micros(row.since_us),
+            until=from_optional_micros(row.until_us),
             case=row.case_name,
             reason=row.reason,
             placed_by=row.placed_by,

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, select
 
 from resight.domain.callers import Caller
-from resight.domain.times import from_micros, now, to_micros
+from resight.domain.times import from_micros, from_optional_micros, now, to_micros
 from resight.schemas.admin import Key, NewKey
 from resight.store.tables import keys
 
@@ -24,7 +24,7 @@ def read_keys(connection: Connection) -> dict[str, Key]:
             role=row.role,
             cameras=row.cameras,
             created_at=from_micros(row.created_us),
-            revoked_at=row.revoked_us and from_micros(row.revoked_us),
+            revoked_at=from_optional_micros(row.revoked_us),
         )
         for row in connection.execute(select(keys).order_by(keys.c.name))
     }

@@ -9,7 +9,14 @@ from sqlalchemy import Connection
 from resight.access.context import Context
 from resight.domain.callers import Caller
 from resight.domain.errors import Detail, InvalidInput, NotFound
-from resight.domain.times import from_micros, now, parse_capture_time, parse_time, to_micros
+from resight.domain.times import (
+    from_micros,
+    from_optional_micros,
+    now,
+    parse_capture_time,
+    parse_time,
+    to_micros,
+)
 from resight.schemas.fields import invalid, read_range
 from resight.schemas.topology import CorrectedClock, Move, NewClockCorrection, NewFit, NewMove, Sighting
 from resight.store.cameras import register_cameras
@@ -88,8 +95,8 @@ class Administering:
             done = CorrectedClock(
                 camera_id=request.camera_id,
                 offset_seconds=request.offset_seconds,
-                since=None if since_us is None else from_micros(since_us),
-                until=None if until_us is None else from_micros(until_us),
+                since=from_optional_micros(since_us),
+                until=from_optional_micros(until_us),
                 crops=len(times),
             )
             mark_stale(connection)

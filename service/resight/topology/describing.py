@@ -1,14 +1,13 @@
 """The topology as operators see it."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from typing import get_args
 
 import numpy as np
 
 from resight.access.context import Context
 from resight.domain.callers import Caller
-from resight.domain.times import from_micros
+from resight.domain.times import from_micros, from_optional_micros
 from resight.ranking.gaps import CENTRES, ZERO
 from resight.ranking.travel_times import TravelTimes
 from resight.schemas.topology import ClockCorrection, Move, Route, SourceName, Topology, TravelTime
@@ -28,7 +27,7 @@ def describe(context: Context, caller: Caller) -> Topology:
     travel = fitted.site.travel
     return Topology(
         version=fitted.version,
-        fitted_at=_time(fitted.fitted_us),
+        fitted_at=from_optional_micros(fitted.fitted_us),
         calibrated=fitted.site.calibration is not None,
         sources=[name for place, name in enumerate(_SOURCES) if travel and travel.samples[..., place].any()],
         labelled_sightings=labels,
@@ -50,8 +49,8 @@ def describe(context: Context, caller: Caller) -> Topology:
             ClockCorrection(
                 camera_id=names[c.camera_key],
                 offset_seconds=c.offset_us / 1e6,
-                since=_time(c.since_us),
-                until=_time(c.until_us),
+                since=from_optional_micros(c.since_us),
+                until=from_optional_micros(c.until_us),
             )
             for c in reversed(fitted.corrections)
             if c.camera_key in names
@@ -84,7 +83,3 @@ def _routes(travel: TravelTimes, names: Mapping[int, str]) -> Iterator[Route]:
                     typical_seconds=round(float(travel.typical_seconds[row, way]), 1),
                     curve=travel.curves[row, ZERO + sign * _SHOWN].astype(float).round(2).tolist(),
                 )
-
-
-def _time(micros: int | None) -> datetime | None:
-    return None if micros is None else from_micros(micros)
