@@ -8,11 +8,11 @@ from datetime import timedelta
 from functools import partial
 
 from resight.access.audit import AuditLog
-from resight.access.context import Context
 from resight.access.keys import KeyRing
 from resight.cases.casework import Casework
 from resight.cases.exporting import Exporting
 from resight.cases.searches import SearchKeeper
+from resight.context import Context
 from resight.domain.settings import Settings
 from resight.domain.times import now, to_micros
 from resight.embedding.devices import choose_device
@@ -26,11 +26,11 @@ from resight.gallery.reindexing import Reindexing
 from resight.search.searching import Searching
 from resight.store.changes import prune
 from resight.store.folder import open_databases
+from resight.store.writer import Writer
 from resight.sync.follower import Follower
 from resight.sync.indexing import Indexing
 from resight.sync.jobs import Jobs
 from resight.sync.models import adopt_model, model_to_adopt
-from resight.sync.writer import Writer
 from resight.topology.administering import Administering
 from resight.topology.learning import Learning
 

@@ -11,8 +11,8 @@ from resight.client import Probe
 from resight.domain.errors import Conflict, NotFound
 from resight.domain.times import now
 from resight.gallery import erasure
-from resight.store.backup import back_up
-from resight.store.restore import restore_backup
+from resight.gallery.backup import back_up
+from resight.gallery.restore import restore_backup
 
 WANTED = noise(100)
 

@@ -6,8 +6,8 @@ from tests.support.crops import START, add, crop, picture
 
 from resight.client import Client, Probe
 from resight.domain.errors import SetupError, Unauthorised
-from resight.store.backup import back_up
-from resight.store.restore import restore_backup
+from resight.gallery.backup import back_up
+from resight.gallery.restore import restore_backup
 
 
 def restore(settings, file, replace=False, without_later_erasures=False):

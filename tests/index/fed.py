@@ -2,15 +2,15 @@
 
 import threading
 
-from resight.index.milvus import Milvus
 from resight.store.changes import create_state, read_state, record_rewrite, take_numbers
 from resight.store.database import Database, sqlite_url
 from resight.store.schema import migrate
 from resight.store.tables import cameras, crops, vectors
 from resight.store.vectors import insert_vectors, pack
-from resight.sync.milvus_feeder import MilvusFeeder
-from resight.sync.milvus_replica import MilvusFeed
-from resight.sync.writer import Writer
+from resight.store.writer import Writer
+from resight.sync.milvus.feeder import MilvusFeeder
+from resight.sync.milvus.replica import MilvusFeed
+from resight.sync.milvus.server import Milvus
 
 NETWORK = 1
 

@@ -14,10 +14,10 @@ from tests.support.postgres import free_port
 from resight.client import Probe
 from resight.domain.columns import Filter
 from resight.domain.errors import SetupError, Unavailable
-from resight.index import milvus
 from resight.store.changes import prune, read_state
 from resight.store.cursors import move_cursor, read_cursors
-from resight.sync import milvus_replica
+from resight.sync.milvus import replica as milvus_replica
+from resight.sync.milvus import server as milvus
 
 CROPS = crowd(400)
 QUERIES = unit(crowd(2, seed=9).vectors.astype(np.float32))

@@ -5,7 +5,7 @@ import pytest
 from tests.support.crops import START
 from tests.support.site import WALK_SECONDS, footage
 
-from resight.ranking.fitting import Declared, Knowledge, Reviewed, Sightings, fit_site
+from resight.ranking.fit.site import Declared, Knowledge, Reviewed, Sightings, fit_site
 from resight.ranking.site import Site
 
 

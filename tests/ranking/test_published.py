@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from resight.ranking.published import PublishedTopology, joint_score
+from resight.ranking.fit.published import fit_published
+from resight.ranking.published import joint_score
 
 
 def dense_histograms(people, cameras, seconds, bins):
@@ -29,7 +30,7 @@ def test_it_equals_the_dense_histogram_with_one_mean_time_for_each_person_and_ca
     )
     expected = dense_histograms(people, cameras, seconds, bins=800)
 
-    found = PublishedTopology.fit(people, cameras, seconds).probability(2, 1000, cameras, seconds)
+    found = fit_published(people, cameras, seconds).probability(2, 1000, cameras, seconds)
 
     bins = (abs(seconds - 1000) // 4).astype(int)
     assert found == pytest.approx(
@@ -41,7 +42,7 @@ def test_it_equals_the_dense_histogram_with_one_mean_time_for_each_person_and_ca
 
 def test_a_gap_of_months_and_a_thousandth_camera_work():
     half_a_year = 183 * 86_400
-    topology = PublishedTopology.fit(np.array([1, 1]), np.array([9, 1000]), np.array([0.0, half_a_year]))
+    topology = fit_published(np.array([1, 1]), np.array([9, 1000]), np.array([0.0, half_a_year]))
 
     found = topology.probability(9, 0, np.array([1000, 1000, 77]), np.array([half_a_year, 1e11, half_a_year]))
 

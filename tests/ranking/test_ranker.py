@@ -8,7 +8,7 @@ from tests.support.site import DIMENSION, WALK_SECONDS, footage, view
 
 from resight.domain.columns import Crops
 from resight.ranking.arrays import unit
-from resight.ranking.fitting import fit_site
+from resight.ranking.fit.site import fit_site
 from resight.ranking.probes import Origin, Probes
 from resight.ranking.ranker import Ranker
 from resight.ranking.scale import Scale

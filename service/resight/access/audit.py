@@ -10,7 +10,7 @@ from resight.schemas.admin import AuditCheck, AuditEntry, AuditPage, AuditQuery
 from resight.schemas.fields import read_range
 from resight.store.audit import append_entry, entry_hash, read_entries
 from resight.store.database import Database
-from resight.sync.writer import Writer
+from resight.store.writer import Writer
 
 
 class AuditLog:

@@ -17,7 +17,7 @@ from resight.domain.settings import Settings
 from resight.schemas.admin import CreatedKey, Key, NewKey
 from resight.store.database import Database
 from resight.store.keys import find_caller, insert_key, read_keys, revoke_key
-from resight.sync.writer import Writer
+from resight.store.writer import Writer
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from resight.access.context import Context, visible_crops
+from resight.access.crops import visible_crops
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.errors import Conflict, Detail, NotFound
 from resight.domain.times import from_optional_micros

@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterator
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from resight.access.context import Context
 from resight.cases.dossier import Dossier, read_dossier
 from resight.cases.report import preview, previewed, write_report
 from resight.cases.spreadsheet import write_csv
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.store.images import read_images
 from resight.store.probes import read_probe_image

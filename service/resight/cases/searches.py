@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.times import now, to_micros
 from resight.embedding.regions import Box

@@ -19,7 +19,7 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Put a backup in place, and reapply later erasures, holds and key revocations. Stop the servers first."""
-    from resight.store.restore import restore_backup
+    from resight.gallery.restore import restore_backup
 
     settings = load_settings(data_dir=data_dir)
     done = restore_backup(settings, file, replace=replace, without_later_erasures=without_later_erasures)

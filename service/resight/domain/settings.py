@@ -11,6 +11,8 @@ from resight.domain.errors import SetupError
 
 MEBIBYTE = 1024 * 1024
 
+Device = Literal["cpu", "cuda"]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(

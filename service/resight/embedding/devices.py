@@ -6,10 +6,10 @@ from importlib import metadata
 from typing import Literal
 
 from resight.domain.errors import SetupError
+from resight.domain.settings import Device
 
 logger = logging.getLogger(__name__)
 
-Device = Literal["cpu", "cuda"]
 
 RUNTIMES = {"cpu": ("onnxruntime", "faiss-cpu"), "gpu": ("onnxruntime-gpu", "faiss-gpu")}
 INSTALL = "pip install 'resight[cpu]', or 'resight[gpu]' for an NVIDIA card"

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput, SetupError
+from resight.domain.settings import Device
 from resight.embedding.batching import Batcher
 from resight.embedding.bundle import Bundle, Model, Stream, StreamName
 from resight.embedding.cutting import Cutout, Cutter
 from resight.embedding.decoders import Decoders
-from resight.embedding.devices import Device
 from resight.embedding.faces import FaceDetector
 from resight.embedding.images import MAX_PIXELS
 from resight.embedding.network import Network

@@ -8,8 +8,8 @@ import numpy as np
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import SetupError
+from resight.domain.settings import Device
 from resight.embedding.bundle import Stream
-from resight.embedding.devices import Device
 from resight.embedding.regions import Pixels
 from resight.embedding.sessions import Session, open_session
 

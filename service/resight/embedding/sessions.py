@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from resight.domain.errors import SetupError
-from resight.embedding.devices import Device
+from resight.domain.settings import Device
 
 # ONNX Runtime reads this once, as it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

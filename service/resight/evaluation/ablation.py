@@ -11,8 +11,8 @@ from resight.evaluation.layouts import Samples
 from resight.evaluation.protocols import Trial
 from resight.evaluation.runner import TOP_K
 from resight.evaluation.scoring import Scores, score_rankings
-from resight.ranking.evidence import Evidence, Source
-from resight.ranking.travel_times import TravelTimes
+from resight.ranking.fit.evidence import Evidence, Source
+from resight.ranking.fit.travel_times import fit_travel_times
 from resight.schemas.query import Metric
 
 
@@ -59,7 +59,7 @@ def score_time_alone(trial: Trial, labels: Samples) -> Scores:
         )
 
     people = np.array([sample.person for sample in labels], np.int64)
-    travel = TravelTimes.fit([Evidence.of_sightings(Source.LABELS, people, *places(labels))], {})
+    travel = fit_travel_times([Evidence.of_sightings(Source.LABELS, people, *places(labels))], {})
     gallery = places(trial.gallery)
     # Galleries are listed person by person, so ties must not be broken by position.
     ties = np.random.default_rng(0).random(len(trial.gallery)) * 1e-4

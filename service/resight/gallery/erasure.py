@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Conflict, NotFound, Unavailable
 from resight.domain.times import now, to_micros

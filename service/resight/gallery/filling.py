@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection, bindparam, false, or_, select
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.embedding.bundle import StreamName
 from resight.embedding.cutting import Cutout
 from resight.store.changes import record_rewrite

@@ -2,7 +2,8 @@
 
 from sqlalchemy import Connection
 
-from resight.access.context import Context, visible_crops
+from resight.access.crops import visible_crops
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.errors import NotFound
 from resight.domain.times import now, to_micros

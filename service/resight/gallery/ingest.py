@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.budget import Budget
 from resight.domain.callers import Caller
 from resight.domain.errors import Detail, Forbidden, InvalidInput, Unavailable

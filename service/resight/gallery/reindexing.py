@@ -9,7 +9,7 @@ from contextlib import closing
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Conflict, InvalidInput, SetupError
 from resight.embedding.bundle import Bundle, Manifest, StreamName

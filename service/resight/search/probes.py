@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from resight.access.context import Context, visible_crops
+from resight.access.crops import visible_crops
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.columns import Ids, Vectors
 from resight.domain.errors import Detail, InvalidInput, NotFound

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping
 from functools import partial
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.columns import Filter
 from resight.domain.errors import Detail

@@ -1,14 +1,13 @@
 """Where the indexes live: in this process, or in the Milvus that RESIGHT_INDEX_URL names."""
 
 from resight.domain.errors import SetupError
-from resight.domain.settings import Settings
-from resight.embedding.devices import Device
+from resight.domain.settings import Device, Settings
 from resight.index.segmented import SegmentedIndex
 from resight.store.database import Database
+from resight.store.writer import Writer
 from resight.sync.feed import Feed
 from resight.sync.follower import Follower
 from resight.sync.jobs import Jobs
-from resight.sync.writer import Writer
 
 FEEDING_PAUSE_SECONDS = 1
 
@@ -22,7 +21,7 @@ class Indexing:
         self._milvus = None
         if settings.index_url:
             try:
-                from resight.index.milvus import Milvus
+                from resight.sync.milvus.server import Milvus
             except ImportError as error:
                 raise SetupError("RESIGHT_INDEX_URL needs the milvus extra: resight[milvus].") from error
             self._milvus = Milvus(settings.index_url.get_secret_value())
@@ -30,14 +29,14 @@ class Indexing:
     def make_feed(self, network_key: int, dimension: int) -> Feed:
         if self._milvus is None:
             return Feed(network_key, SegmentedIndex(dimension, self._device))
-        from resight.sync.milvus_replica import MilvusFeed
+        from resight.sync.milvus.replica import MilvusFeed
 
         return MilvusFeed(self._milvus, self._database, network_key, dimension)
 
     def start_feeder(self, jobs: Jobs, writer: Writer, follower: Follower) -> None:
         if self._milvus is None:
             return
-        from resight.sync.milvus_feeder import MilvusFeeder
+        from resight.sync.milvus.feeder import MilvusFeeder
 
         feeder = MilvusFeeder(self._milvus, self._database, writer, jobs.stopping)
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.errors import Detail, InvalidInput, NotFound
 from resight.domain.times import (

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.times import from_micros, from_optional_micros
 from resight.ranking.gaps import CENTRES, ZERO

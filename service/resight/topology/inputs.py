@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from resight.index.protocol import Index
 from resight.ranking.arrays import find
-from resight.ranking.fitting import Declared, Knowledge, Reviewed, Sightings
+from resight.ranking.fit.site import Declared, Knowledge, Reviewed, Sightings
 from resight.ranking.site import FORMAT
 from resight.store.activity import last_crop_id
 from resight.store.cases import ReviewedCrop, reviewed_crops

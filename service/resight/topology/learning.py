@@ -9,11 +9,11 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from resight.access.context import Context
+from resight.context import Context
 from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Unavailable
 from resight.domain.times import now, to_micros
-from resight.ranking.fitting import fit_site
+from resight.ranking.fit.site import fit_site
 from resight.store.activity import count_after
 from resight.store.changes import read_state
 from resight.store.topology import Basis, DeclaredRoute, Label, insert_fit, replace_declared, replace_labels

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from resight.index.milvus import Milvus
 from resight.store.changes import State, read_state, rewritten_since, take_numbers
 from resight.store.cursors import Cursor, move_cursor, read_cursors
 from resight.store.database import Database
 from resight.store.vectors import CHUNK, vectors_after, vectors_of
-from resight.sync.writer import Writer
+from resight.store.writer import Writer
+from resight.sync.milvus.server import Milvus
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from sqlalchemy import Connection, select
 from resight.domain.callers import SYSTEM
 from resight.domain.errors import SetupError
 from resight.domain.settings import Settings
+from resight.gallery.backup import copy_tables
 from resight.store.audit import append_entry, last_entry, read_entries
-from resight.store.backup import copy_tables
 from resight.store.bulk import insert_rows
 from resight.store.cases import delete_again
 from resight.store.changes import change_state, has_state, read_state, take_numbers

@@ -9,13 +9,13 @@ from sqlalchemy import Connection
 from resight.domain.columns import Crops, Filter, Ids, Vectors
 from resight.domain.errors import Unavailable
 from resight.index.exact import widen
-from resight.index.milvus import MOST_RESULTS, Milvus
 from resight.index.segmented import SegmentedIndex, select_nearest
 from resight.store.changes import State, rewritten_since
 from resight.store.cursors import Cursor, read_cursors
 from resight.store.database import Database
 from resight.store.vectors import has_more_vectors_than, vectors_of
 from resight.sync.feed import Feed
+from resight.sync.milvus.server import MOST_RESULTS, Milvus
 
 LONGEST_TAIL = 1_000_000
 """With the feeder further behind than this, searches are refused until it catches up."""

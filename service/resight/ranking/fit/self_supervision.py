@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resight.ranking.arrays import Floats, Rows, sigmoid
-from resight.ranking.calibration import Odds
-from resight.ranking.evidence import Evidence
-from resight.ranking.neighbours import Neighbours
-from resight.ranking.ratios import Ratios
+from resight.ranking.fit.calibration import fit_odds
+from resight.ranking.fit.evidence import Evidence
+from resight.ranking.fit.neighbours import Neighbours
+from resight.ranking.fit.ratios import Ratios
 from resight.ranking.scale import Scale
 
 _MOST_ROUNDS = 6
@@ -50,7 +50,7 @@ def learn(stretches: Sequence[Neighbours], scale: Scale) -> Lesson | None:
         ratios = np.concatenate(held_out) * crossing
         if np.average(np.log(ratios[crossing] + _FLOOR), weights=weights) < _LEAST_GAIN:
             return None
-        odds = Odds.fit(cosines.ravel()[crossing], ratios[crossing], scale)
+        odds = fit_odds(cosines.ravel()[crossing], ratios[crossing], scale)
         evidence = [
             _weighted(
                 stretch,

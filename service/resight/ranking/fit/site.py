@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import CameraKeys, Crops, Ids, Seconds
 from resight.ranking.arrays import Floats, evenly
-from resight.ranking.calibration import Calibration, Verdicts
-from resight.ranking.evidence import Evidence, Source
-from resight.ranking.neighbours import Neighbours
-from resight.ranking.published import PublishedTopology
+from resight.ranking.fit.calibration import Verdicts, calibrate_by_verdicts, fit_calibration
+from resight.ranking.fit.evidence import Evidence, Source
+from resight.ranking.fit.neighbours import Neighbours
+from resight.ranking.fit.published import fit_published
+from resight.ranking.fit.scale import measure_scale
+from resight.ranking.fit.self_supervision import learn
+from resight.ranking.fit.travel_times import fit_travel_times
 from resight.ranking.scale import Scale
-from resight.ranking.self_supervision import learn
 from resight.ranking.site import Site
 from resight.ranking.travel_times import TravelTimes
 from resight.ranking.typicality import REFERENCE_CROPS
@@ -75,7 +77,7 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
         if knowledge.moved:
             crops = crops[knowledge.still_holds(crops.cameras, crops.seconds)]
         if len(crops):
-            scale = scale if neighbours else Scale.measure(crops)
+            scale = scale if neighbours else measure_scale(crops)
             neighbours.append(Neighbours.find(crops, scale))
             ids.append(crops.ids)
             largest = max(largest, len(crops))
@@ -89,17 +91,17 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
     published = None
     if labels := _current(knowledge.labels, knowledge):
         evidence.append(Evidence.of_sightings(Source.LABELS, labels.people, labels.cameras, labels.seconds))
-        published = PublishedTopology.fit(labels.people, labels.cameras, labels.seconds)
+        published = fit_published(labels.people, labels.cameras, labels.seconds)
     if confirmed := _current(_confirmed(knowledge.reviewed), knowledge):
         evidence.append(
             Evidence.of_sightings(Source.CASES, confirmed.people, confirmed.cameras, confirmed.seconds)
         )
-    travel = TravelTimes.fit(evidence, knowledge.moved) if evidence else None
+    travel = fit_travel_times(evidence, knowledge.moved) if evidence else None
 
     verdicts = _verdicts(knowledge.reviewed, travel)
     calibration = None
     if lesson and travel and lesson.transits >= _FEWEST_TRANSITS_TO_CALIBRATE:
-        calibration = Calibration.fit(
+        calibration = fit_calibration(
             lesson.cosines,
             lesson.ratios,
             scale,
@@ -108,7 +110,7 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
             sampled=largest / max(gallery_size, largest),
         )
     elif verdicts:
-        calibration = Calibration.of_verdicts(verdicts, scale)
+        calibration = calibrate_by_verdicts(verdicts, scale)
     if calibration:
         # Where appearance is a weak guide, as on cameras unlike the network's training set, time counts for more.
         scale = replace(scale, step=calibration.odds.step)

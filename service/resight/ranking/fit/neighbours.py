@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import Crops
 from resight.ranking.arrays import Floats, Rows, largest, route_keys, unit
-from resight.ranking.evidence import Evidence, Source, Traffic
+from resight.ranking.fit.evidence import Evidence, Source, Traffic
 from resight.ranking.scale import Scale
 from resight.ranking.visits import Visits, label_visits
 

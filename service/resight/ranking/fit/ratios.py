@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.ranking.arrays import Floats, find, largest
-from resight.ranking.evidence import Evidence, is_within_camera
+from resight.ranking.fit.evidence import Evidence, is_within_camera
 from resight.ranking.gaps import BINS, pool
 
 MOST_ROUTES = 3000

@@ -1,0 +1,1 @@
+"""What a fit runs. A query uses only its result, a Site."""
