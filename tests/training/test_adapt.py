@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from resight.client import NewCrop
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Bundle, find_model
+from resight.evaluation.layouts import load_dataset
 from resight.evaluation.protocols import make_trial
 from resight.sources.manifest import read_manifest
 from resight_training import measuring
@@ -20,7 +21,17 @@ VIEW = find_model("starter").manifest.streams["appearance"].model_copy(update={"
 
 @pytest.fixture(scope="module")
 def unlabelled(tmp_path_factory):
-    return write_manifest(tmp_path_factory.mktemp("site"), train=range(200, 260), labelled=False)
+    """A site with barriers, which the students never saw, so that there is something to adapt to."""
+    folder = tmp_path_factory.mktemp("site")
+    return write_manifest(folder, train=range(200, 260), labelled=False, barriers=True)
+
+
+@pytest.fixture(scope="module")
+def other_people(tmp_path_factory):
+    """Labelled crops of the same site, showing people whom neither training nor adapting saw."""
+    return load_dataset(
+        write_manifest(tmp_path_factory.mktemp("others"), test=range(100, 160), barriers=True)
+    )
 
 
 def adapt(*arguments):
@@ -46,22 +57,22 @@ def rewritten(manifest, change):
 
 @pytest.mark.parametrize("tracked", [True, False], ids=["with tracks", "without tracks"])
 def test_the_linear_stage_improves_a_bundle_on_other_people(
-    tracked, student_bundle, unlabelled, dataset, tmp_path
+    tracked, student_bundle, unlabelled, other_people, tmp_path
 ):
     manifest = unlabelled if tracked else rewritten(unlabelled, lambda _, row: row | {"track_id": ""})
 
     adapt(manifest, "--model", student_bundle, "--out", tmp_path / "site")
 
-    assert mean_ap(tmp_path / "site", dataset) > mean_ap(student_bundle, dataset) + 2
+    assert mean_ap(tmp_path / "site", other_people) > mean_ap(student_bundle, other_people) + 2
     assert Bundle.read(tmp_path / "site").graphs["head"] == Bundle.read(student_bundle).graphs["head"]
 
 
-def test_fine_tuning_improves_a_bundle_on_other_people(student_bundle, unlabelled, dataset, tmp_path):
-    settings = ["--set=epochs=4", "--set=people_per_batch=12", "--set=checks=2", "--set=learning_rate=0.003"]
+def test_fine_tuning_improves_a_bundle_on_other_people(student_bundle, unlabelled, other_people, tmp_path):
+    settings = ["--set=epochs=4", "--set=people_per_batch=12", "--set=checks=2", "--set=learning_rate=0.01"]
 
     adapt(unlabelled, "--model", student_bundle, "--out", tmp_path / "site", "--fine-tune", *settings)
 
-    assert mean_ap(tmp_path / "site", dataset) > mean_ap(student_bundle, dataset) + 5
+    assert mean_ap(tmp_path / "site", other_people) > mean_ap(student_bundle, other_people) + 5
 
 
 def test_a_running_gallery_gives_a_bundle_that_the_service_loads(
@@ -97,7 +108,7 @@ def test_a_reused_track_id_is_a_new_track(unlabelled):
 
 
 def test_one_long_track_does_not_count_as_many_crops(unlabelled):
-    manifest = rewritten(unlabelled, lambda _, row: row | {"track_id": "7"})
+    manifest = rewritten(unlabelled, lambda number, row: row | {"track_id": "7", "timestamp": START + number})
 
     with pytest.raises(InvalidInput, match="There are 24"):
         site_from_manifest(manifest, None, VIEW)

@@ -68,7 +68,8 @@ def test_the_checkpoint_that_is_best_on_held_out_people_is_kept(dataset, tmp_pat
         return loss
 
     monkeypatch.setattr(Step, "__call__", ruinous_after_the_first_check)
-    run = train(SHORT, dataset, tmp_path, CPU)
+    # The network must have learnt something by the first check, or a ruined one may score as well.
+    run = train(replace(SHORT, epochs=6), dataset, tmp_path, CPU)
 
     assert run.best.step == run.checks[0].step < run.steps
     assert weights_of(tmp_path)["neck.weight"].all()
@@ -95,7 +96,7 @@ def test_a_student_learns_from_several_teachers_of_different_kinds(trained, data
     transformer = replace(SHORT, backbone="test_vit", epochs=0.1, checks=1)
     train(transformer, dataset, tmp_path / "first", CPU)
     train(replace(transformer, height=64), dataset, tmp_path / "resized", CPU, start=tmp_path / "first")
-    student = replace(TINY["appearance"], epochs=0.6, checks=2)
+    student = replace(TINY["appearance"], epochs=3, checks=2)
 
     run = train(
         student, dataset, tmp_path / "student", CPU, teachers=[trained("teacher"), tmp_path / "resized"]
