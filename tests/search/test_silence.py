@@ -1,3 +1,4 @@
+import pytest
 from tests.support.crops import START
 from tests.support.site import probe, sighting, store, view
 
@@ -35,3 +36,21 @@ def test_closing_time_is_not_an_outage_but_a_missed_day_is(empty):
 
     assert empty.query(probe(view(1), "shop", 3 * DAY + 3 * HOUR + 900)).silent_cameras == []
     assert empty.query(probe(view(1), "shop", 4 * DAY + HOUR)).silent_cameras == ["shop"]
+
+
+@pytest.mark.parametrize("days_alive", [1, 3, 10])
+@pytest.mark.parametrize("days_dead", [1, 4, 9, 60])
+def test_a_dead_camera_is_named_however_long_ago_it_died(empty, days_alive, days_dead):
+    record(empty, "dock", *((day * DAY, day * DAY + 3 * HOUR) for day in range(days_alive)))
+
+    asked = probe(view(1), "lobby", (days_alive - 1 + days_dead) * DAY + HOUR)
+
+    assert empty.query(asked).silent_cameras == ["dock"]
+
+
+def test_a_weekend_is_not_an_outage(empty):
+    record(empty, "office", *((day * DAY, day * DAY + 3 * HOUR) for day in range(12) if day % 7 < 5))
+
+    silent = [empty.query(probe(view(1), "office", day * DAY + HOUR)).silent_cameras for day in (12, 13, 14)]
+
+    assert silent == [[], [], ["office"]]

@@ -1,18 +1,32 @@
 """When cameras were busy and when they were quiet."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, bindparam, exists, func, select
+from sqlalchemy import BigInteger, Connection, Select, bindparam, exists, func, select
 
 from resight.store.tables import cameras, crops
 
 Span = tuple[int, int]
 """From and to, in Unix microseconds."""
+
+
+DAYS = 7
+_DAY_US = 86_400 * 10**6
+_SPANS_BEFORE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class QuietCamera:
+    key: int
+    busy_by_days_back: dict[int, bool]
+    """Whether it had crops at the same hour, on each of its last seven days."""
+    busy_until_it_stopped: bool
+    """Whether it had some in each of the last few spans of the same length."""
 
 
 def last_crop_id(connection: Connection) -> int:
@@ -43,25 +57,43 @@ def latest_crops(
     return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 4)
 
 
-def quiet_cameras(
-    connection: Connection, span: Span, others: Sequence[Span]
-) -> list[tuple[int, int, list[bool]]]:
-    """For each camera that has crops, but none in `span`: its key, its first time, and which `others` have some."""
-    bounds = {
-        f"{end}{place}": at
-        for place, pair in enumerate([span, *others])
-        for end, at in zip("ab", pair, strict=True)
-    }
-    rows = connection.execute(_quiet(len(others)), bounds)
-    return [(key, first_us, busy) for key, first_us, *busy in rows if first_us is not None]
+def quiet_cameras(connection: Connection, span: Span) -> Iterator[QuietCamera]:
+    """Yield each camera that had crops before `span` and none in it, with its habits up to its last crop."""
+    start, end = span
+    period = -((start - end) // _DAY_US) * _DAY_US
+    for key, first_us, skipped, *busy in connection.execute(
+        _QUIET, {"start": start, "end": end, "period": period}
+    ):
+        days = {
+            back: bool(had)
+            for back, had in enumerate(busy[:DAYS], skipped + 1)
+            if end - back * period >= first_us
+        }
+        yield QuietCamera(key, days, all(busy[DAYS:]))
 
 
-@cache
-def _quiet(count: int) -> Select[*tuple[Any, ...]]:
+def _quiet() -> Select[*tuple[Any, ...]]:
+    start, end, period = (bindparam(name, type_=BigInteger) for name in ("start", "end", "period"))
     own = crops.c.camera_key == cameras.c.key
-    busy = [
-        exists().where(own, crops.c.time_us.between(bindparam(f"a{place}"), bindparam(f"b{place}")))
-        for place in range(count + 1)
-    ]
     first = select(func.min(crops.c.time_us)).where(own).scalar_subquery()
-    return select(cameras.c.key, first, *busy[1:]).where(~busy[0])
+    last = select(func.max(crops.c.time_us)).where(own, crops.c.time_us < start).scalar_subquery()
+    quiet = (
+        select(cameras.c.key, first.label("first"), last.label("last"))
+        .where(~exists().where(own, crops.c.time_us.between(start, end)))
+        .cte("quiet")
+        .prefix_with("MATERIALIZED")
+    )
+    # The days since it stopped say nothing about its habits, however many they are.
+    skipped = (start - quiet.c.last) // period
+    starts = [start - (skipped + back) * period for back in range(1, DAYS + 1)]
+    starts += [quiet.c.last - back * (end - start) for back in range(1, _SPANS_BEFORE + 1)]
+    busy = [
+        exists().where(
+            crops.c.camera_key == quiet.c.key, crops.c.time_us.between(since, since + (end - start))
+        )
+        for since in starts
+    ]
+    return select(quiet.c.key, quiet.c.first, skipped, *busy).where(quiet.c.last.is_not(None))
+
+
+_QUIET = _quiet()
