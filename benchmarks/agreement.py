@@ -11,15 +11,16 @@ from benchmarks.queries import embedding_probes, narrow_filter
 from benchmarks.report import show
 from resight.access.keys import ADMIN
 from resight.app import Resight, open_resight
-from resight.domain.columns import Crops
+from resight.domain.columns import Crops, Filter
 from resight.domain.settings import Settings
 from resight.index.exact import widen
 from resight.ranking.ranker import Ranker
 from resight.schemas.query import Query
 from resight.search.probes import combine, read_probes
+from resight.search.shortlist import NEIGHBOURS, Source
 from resight.store.vectors import vectors_after
 
-PROBES = 100
+PROBES = 20
 WAYS = {"joint, re-ranked": {}, "cosine alone": {"metric": "visual", "rerank": False}}
 
 
@@ -45,13 +46,18 @@ def measure_agreement(folder: Path, device: str, site: Site, seed: int) -> None:
 
 
 def _exhaustively(resight: Resight, crops: Crops, query: Query, where: dict[str, Any]) -> np.ndarray:
-    """Rank with the service's own functions, but with every crop in SQL as the shortlist."""
+    """Rank with the service's own functions, but with every crop in SQL scored against the probe's neighbourhood."""
     view = resight.context.follower.view
     if where:
         on_camera = np.isin(crops.cameras, list(view.keys_of(where["cameras"])))
         crops = crops[on_camera & (crops.seconds >= where["since"]) & (crops.seconds <= where["until"])]
     probes = combine(read_probes(resight.context, ADMIN, view, query, ["appearance"]))
+    casts, index = view.norms.casts, view.indexes["appearance"]
     ranker = Ranker(
-        replace(view.topology.site, calibration=None), probes, query.metric, reranking=query.rerank
+        replace(view.topology.site, calibrated=False), casts, probes, query.metric, reranking=query.rerank
     )
-    return crops.ids[ranker.rank(crops).rows[: query.top_k]]
+    source = Source.by_appearance(index, casts.as_queries(ranker.cast_free.vectors), None, crops.ids[:0])
+    neighbours = source.find(NEIGHBOURS, Filter(), ranker.windows)[0]
+    scored = neighbours.plus(crops)
+    ranked = scored.ids[ranker.rank(scored, len(neighbours)).rows]
+    return ranked[np.isin(ranked, crops.ids)][: query.top_k]

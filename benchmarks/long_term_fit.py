@@ -18,7 +18,7 @@ from resight.evaluation.layouts import Samples, load_dataset
 from resight.evaluation.protocols import Trial
 from resight.evaluation.scoring import score_similarities
 from resight.ranking.arrays import largest, softmax
-from resight.ranking.fit.scale import measure_scale
+from resight.ranking.fit.scale import measure_plain_scale
 from resight.ranking.fusion import Fusion, above, stranger_level
 from resight.ranking.scale import Scale
 from resight_training.crops import hold_out
@@ -96,7 +96,9 @@ def main(market: Path, model: str, folder: Path) -> None:
     embedder.close()
 
     rows, cameras = np.arange(len(unseen)), np.array([int(sample.camera) for sample in unseen])
-    scale = measure_scale(Crops(rows, stored["appearance"][rows], cameras, np.zeros(len(rows)), rows))
+    scale = measure_plain_scale(
+        Crops(rows, stored["appearance"][rows], cameras, np.zeros(len(rows)), rows, 0 * rows)
+    )
     fusion = fit(*(Searches.of(trials[name], streams[name]) for name in queries), scale)
     print(fusion)
     for name, trial in trials.items():

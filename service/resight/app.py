@@ -22,6 +22,7 @@ from resight.gallery.browsing import Browsing
 from resight.gallery.erasure import Erasure
 from resight.gallery.holding import Holding
 from resight.gallery.ingest import Ingest
+from resight.gallery.inspection import Inspection
 from resight.gallery.reindexing import Reindexing
 from resight.search.searching import Searching
 from resight.store.changes import prune
@@ -82,6 +83,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
         view = follower.catch_up()
         for index in view.indexes.values():
             index.settle()
+        follower.prepare()
         context = Context(settings, database, writer, follower, audit, jobs)
         erasure = Erasure(context)
         learning = Learning(context)
@@ -101,9 +103,12 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             Administering(context, learning),
         )
         jobs.every(0.2, "catch-up", follower.catch_up, exclusive=False)
+        jobs.every(0.2, "prepare", follower.prepare, exclusive=False)
         indexing.start_feeder(jobs, writer, follower)
         jobs.every(1, "reindex", resight.reindexing.work)
+        jobs.every(3600, "inspect", Inspection(context).work)
         jobs.every(60, "expire", erasure.expire)
+        jobs.every(3600, "renew-topology", learning.renew_old_format)
         if settings.refit_seconds:
             jobs.every(settings.refit_seconds, "topology", learning.keep_up)
         jobs.every(3600, "prune", partial(_prune_changes, writer))

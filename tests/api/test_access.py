@@ -23,6 +23,7 @@ ALLOWED = {
         "GET /gallery",
         "GET /gallery/{crop_id}",
         "GET /gallery/{crop_id}/image",
+        "GET /gallery/{crop_id}/visit",
         "GET /cameras",
         "GET /topology",
         "GET /holds",

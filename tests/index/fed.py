@@ -40,7 +40,14 @@ class FedIndex:
         if not len(new):
             return
         ids = new.ids.tolist()
-        columns = zip(ids, new.cameras.tolist(), new.seconds.tolist(), new.tracks.tolist(), strict=True)
+        columns = zip(
+            ids,
+            new.cameras.tolist(),
+            new.seconds.tolist(),
+            new.tracks.tolist(),
+            new.flaws.tolist(),
+            strict=True,
+        )
         unused = {"captured_us": 0, "received_us": 0, "sha256": b""}
         rows = [
             {
@@ -48,10 +55,11 @@ class FedIndex:
                 "camera_key": c,
                 "time_us": round(s * 1e6),
                 "track_hash": t,
+                "flaws": f,
                 "fingerprint": b"%d" % i,
                 **unused,
             }
-            for i, c, s, t in columns
+            for i, c, s, t, f in columns
         ]
         self._write(crops.insert(), rows)
         packed = [(NETWORK, crop_id, pack(vector)) for crop_id, vector in zip(ids, new.vectors, strict=True)]
@@ -76,6 +84,9 @@ class FedIndex:
 
     def search(self, queries, **options):
         return self.replica.search(queries, **options)
+
+    def timeline(self, window):
+        return self.replica.timeline(window)
 
     def close(self):
         for part in (self._feed, self.writer, self.database, self.milvus):

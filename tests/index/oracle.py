@@ -21,7 +21,9 @@ def crowd(count, dimension=64, *, first_id=1, seed=0):
     ids = np.arange(first_id, first_id + count)
     late = (random.random(count) < 0.05) * random.integers(5000, size=count)
     cameras = random.integers(1, 9, count, dtype=np.int32)
-    return Crops(ids, vectors.astype(np.float16), cameras, START + ids - late, ids * 7)
+    return Crops(
+        ids, vectors.astype(np.float16), cameras, START + ids - late, ids * 7, (ids % 4).astype(np.int8)
+    )
 
 
 def allowed(crops, where):
@@ -37,6 +39,9 @@ def allowed(crops, where):
         for w in where.windows:
             within |= (crops.cameras == w.camera) & (crops.seconds >= w.since) & (crops.seconds <= w.until)
         keep &= within
+    for s in where.skipped:
+        inside = (crops.cameras == s.camera) & (crops.seconds >= s.since) & (crops.seconds <= s.until)
+        keep &= ~inside | ((crops.tracks != s.track) & (s.track != 0))
     return crops[keep]
 
 

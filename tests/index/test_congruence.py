@@ -4,9 +4,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from tests.index.oracle import START, crowd, nearest_ids, unit
+from tests.index.oracle import START, allowed, crowd, nearest_ids, unit
 
-from resight.domain.columns import Crops, Filter, Window
+from resight.domain.columns import Crops, Filter, Stay, Window
 from resight.index import scanners
 from resight.index.segmented import SegmentedIndex, Sizes
 
@@ -40,6 +40,10 @@ FILTERS = {
             Window(2, START, START + 150),
             Window(2, START + 20, START + 30),
         )
+    ),
+    "skipped stays": Filter(skipped=(Stay(2, START, START + 9000), Stay(5, START + 50, START + 11_000))),
+    "skipped within windows": Filter(
+        windows=(Window(2, START, START + 900),), skipped=(Stay(2, START + 100, START + 600),)
     ),
     "wide windows, narrowed": Filter(
         exclude_cameras=frozenset({1}),
@@ -84,7 +88,7 @@ def assert_same_crops(found, expected):
     assert found.ids.tolist() == expected.ids.tolist()
     assert found.vectors.dtype == np.float32
     np.testing.assert_allclose(found.vectors, expected.vectors.astype(np.float32), atol=1e-6)
-    for column in ("cameras", "seconds", "tracks"):
+    for column in ("cameras", "seconds", "tracks", "flaws"):
         np.testing.assert_array_equal(getattr(found, column), getattr(expected, column))
 
 
@@ -98,6 +102,24 @@ def assert_congruent(index, crops, queries, limit, where):
 @pytest.mark.parametrize("probes", [1, 3])
 def test_filters_apply_before_the_limit(full, where, probes):
     assert_congruent(full, CROPS, QUERIES[:probes], 20, where)
+
+
+@pytest.mark.parametrize("where", FILTERS.values(), ids=FILTERS)
+def test_a_filter_allows_what_the_indexes_return(where):
+    assert CROPS.ids[where.allows(CROPS)].tolist() == allowed(CROPS, where).ids.tolist()
+
+
+def test_a_timeline_is_one_cameras_crops_in_order_of_time(full):
+    window = Window(3, START + 500, START + 9500)
+    expected = allowed(CROPS, Filter(windows=(window,)))
+
+    timeline = full.timeline(window)
+
+    assert timeline.seconds.tolist() == sorted(expected.seconds)
+    assert set(zip(timeline.ids, timeline.tracks, strict=True)) == set(
+        zip(expected.ids, expected.tracks, strict=True)
+    )
+    assert len(full.timeline(Window(99, START, START + 9500))) == 0
 
 
 def test_a_limit_past_what_a_gpu_returns_is_met(full):

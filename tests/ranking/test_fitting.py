@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from tests.support.crops import START
-from tests.support.site import WALK_SECONDS, footage
+from tests.support.site import WALK_SECONDS, footage, view
 
 from resight.ranking.fit.site import Declared, Knowledge, Reviewed, Sightings, fit_site
 from resight.ranking.site import Site
@@ -61,7 +61,7 @@ def test_shuffled_times_teach_nothing(seed):
 
     site = fit_site([replace(crops, seconds=np.random.default_rng(seed).permutation(crops.seconds))])
 
-    assert (site.travel, site.calibration) == (None, None)
+    assert (site.travel, site.calibrated) == (None, False)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 17])
@@ -72,9 +72,7 @@ def test_a_handful_of_crops_teach_nothing(count):
 def test_one_camera_or_one_moment_or_one_look_teaches_nothing():
     crops = footage(people=40).crops
     for column in ("cameras", "seconds"):
-        assert (
-            fit_site([replace(crops, **{column: np.ones_like(getattr(crops, column))})]).calibration is None
-        )
+        assert not fit_site([replace(crops, **{column: np.ones_like(getattr(crops, column))})]).calibrated
     alike = fit_site([replace(crops, vectors=crops.vectors[[0] * len(crops)])])
     assert np.isfinite(alike.scale.step)
 
@@ -129,21 +127,41 @@ def test_reviews_calibrate_a_site_whose_times_cannot():
         np.arange(180) < 90,
     )
 
-    odds = fit_site([], Knowledge(reviewed=reviewed)).calibration.odds
+    assert fit_site([], Knowledge(reviewed=reviewed)).calibrated
+    one_sided = replace(reviewed, confirmed=np.ones(180, bool), cases=np.arange(180))
+    assert not fit_site([], Knowledge(reviewed=one_sided)).calibrated
 
-    assert odds.of(np.array(0.85)) > 2 > -2 > odds.of(np.array(0.1))
-    assert (
-        fit_site(
-            [], Knowledge(reviewed=replace(reviewed, confirmed=np.ones(180, bool), cases=np.arange(180)))
-        ).calibration
-        is None
+
+def test_one_confirmed_transit_hardly_raises_the_odds_and_many_do():
+    def odds(people):
+        cameras = np.tile(np.int32([1, 2]), people)
+        seconds = START + 900.0 * np.arange(people).repeat(2) + 40 * (cameras == 2)
+        site = fit_site([], Knowledge(labels=Sightings(np.arange(people).repeat(2), cameras, seconds)))
+        return np.exp(score(site, 1, 2, 40))
+
+    assert 1 < odds(1) < 1.5
+    assert odds(10) > 20
+
+
+def test_junk_that_all_looks_alike_does_not_hide_the_travel_times():
+    recorded = footage(people=60).crops
+    random = np.random.default_rng(0)
+    junk = footage(people=60, seed=1).crops
+    junk = replace(
+        junk,
+        ids=junk.ids + 1000,
+        vectors=np.float32([view(999, shot, 0.3) for shot in range(len(junk))]),
+        seconds=START + random.uniform(0, 4 * 3600, len(junk)),
     )
+
+    assert score(fit_site([type(junk).concatenate([recorded, junk])]), 2, 3, WALK_SECONDS) > 2.5
 
 
 def test_a_fit_survives_storage_and_is_the_same_each_time(site):
     loaded = Site.from_bytes(site.to_bytes())
 
-    assert (loaded.scale, loaded.calibration) == (site.scale, site.calibration)
+    assert (loaded.scale, loaded.plain_scale, loaded.calibrated) == (site.scale, site.plain_scale, True)
+    assert np.array_equal(loaded.sample_ids, site.sample_ids)
     assert score(loaded, 1, 2, 55) == score(site, 1, 2, 55)
     assert np.array_equal(fit_site([footage().crops]).travel.curves, site.travel.curves)
     assert Site.from_bytes(Site().to_bytes()).travel is None

@@ -4,17 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from tests.support.crops import START
-from tests.support.site import DIMENSION, WALK_SECONDS, footage, view
+from tests.support.site import DIMENSION, WALK_SECONDS, crops_of, footage, view
 
 from resight.domain.columns import Crops
 from resight.ranking.arrays import unit
+from resight.ranking.casts import Casts
 from resight.ranking.fit.site import fit_site
 from resight.ranking.probes import Origin, Probes
 from resight.ranking.ranker import Ranker
 from resight.ranking.scale import Scale
 from resight.ranking.site import Site
 from resight.ranking.typicality import Typicality
-from resight.ranking.visits import label_visits
 
 NOON = START + 7200
 
@@ -29,15 +29,10 @@ def site(recorded):
     return fit_site([recorded.crops])
 
 
-def crops_of(*rows):
-    """Rows of vector, camera, seconds and, if there is one, track."""
-    vectors, cameras, seconds, tracks = zip(*((*row, 0)[:4] for row in rows), strict=True)
-    columns = np.array(cameras, np.int32), np.array(seconds, float), np.array(tracks)
-    return Crops(10_000 + np.arange(len(rows)), np.array(vectors, np.float32), *columns)
-
-
 def rank(site, vector, crops, camera=1, seconds=NOON, **options):
-    return Ranker(site, Probes(np.float32([vector]), (Origin(camera, seconds),)), **options).rank(crops)
+    """Of a long shortlist, the first crops are the neighbourhood."""
+    probes = Probes(np.float32([vector]), (Origin(camera, seconds),))
+    return Ranker(site, Casts(), probes, **options).rank(crops, min(len(crops), 400))
 
 
 def test_time_picks_between_two_who_dress_alike(site, recorded):
@@ -73,7 +68,7 @@ def test_confidence_tells_the_present_from_the_absent(site, recorded):
             (present, others),
             (absent, others & (recorded.people != recorded.people[row])),
         ):
-            answers.append(rank(site, asked[0], crops[kept], *asked[1:]).probabilities[0])
+            answers.append(rank(site, asked[0], crops[kept], *asked[1:]).chances.probabilities[0])
 
     assert np.mean(np.array(present) > 0.5) > 0.95
     assert np.mean(np.array(absent) < 0.5) > 0.95
@@ -93,16 +88,22 @@ def test_reranking_does_not_harm_a_gallery_with_one_crop_a_person(people):
 
 def test_reranking_finds_a_poor_view_through_the_persons_other_crops():
     side = unit(view(1) + 1.1 * view(2))
-    own = [
-        (unit(view(1, shot) + share * side), 2 + shot % 3, NOON)
-        for shot, share in enumerate(np.linspace(0, 9, 9) ** 2 / 20)
-    ]
-    strangers = [(unit(view(1) + 0.8 * view(person)), 2, NOON) for person in range(10, 30)]
-    crops = crops_of((side, 2, NOON), *own, *strangers)
+    own = [(unit(view(1, shot) + side), 2 + shot, NOON) for shot in range(1, 5)]
+    strangers = [(unit(view(1) + 0.8 * view(person)), 2, NOON + 60 * person) for person in range(10, 30)]
+    crops = crops_of((side, 9, NOON), *own, *strangers)
 
     places = [rank(Site(), view(1), crops, reranking=on).rows.tolist().index(0) for on in (True, False)]
 
     assert places[0] < 12 < places[1]
+
+
+def test_without_time_the_frames_of_one_look_alike_do_not_fill_the_first_places():
+    frames = [(unit(view(1) + view(2, shot, 0.1)), 2, NOON + shot) for shot in range(12)]
+    crops = crops_of((unit(view(1) + 1.1 * view(3)), 2, NOON + 900), *frames)
+
+    places = [rank(Site(), view(1), crops, reranking=on).rows.tolist().index(0) for on in (True, False)]
+
+    assert places[0] < 5 < places[1]
 
 
 def test_the_memory_for_reranking_does_not_grow_with_the_square_of_the_shortlist(site, recorded):
@@ -120,30 +121,16 @@ def test_any_tiny_shortlist_is_ranked(site, recorded, count):
     ranking = rank(site, view(1), recorded.crops[:count])
 
     assert sorted(ranking.rows) == list(range(count))
-    assert np.isfinite([ranking.scores, ranking.time_scores, ranking.probabilities]).all()
+    assert np.isfinite([ranking.scores, ranking.time_scores]).all()
+    assert count == 0 or np.isfinite(ranking.chances.probabilities).all()
 
 
-def test_a_given_similarity_replaces_the_cosine(site, recorded):
-    ranker = Ranker(site, Probes(np.float32([view(0)])), reranking=False)
-
-    assert ranker.rank(recorded.crops[:3], np.float32([0.1, 0.2, 0.9])).rows.tolist() == [2, 1, 0]
-
-
-def test_a_track_splits_at_a_long_gap_and_at_a_change_of_person_in_any_order():
-    crops = crops_of(
-        *((view(1, shot), 1, NOON + shot, 7) for shot in range(3)),
-        *((view(2, shot), 1, NOON + 3 + shot, 7) for shot in range(2)),
-        (view(1, 3), 1, NOON + 600, 7),
-        (view(1, 4), 2, NOON, 7),
-        (view(1, 5), 1, NOON, 8),
-        *((view(3, shot, 0.3), 1, NOON + 20 * shot) for shot in range(4)),
+def test_a_fused_similarity_replaces_the_cosine(site, recorded):
+    ranking = rank(
+        site, view(0), recorded.crops[:3], metric="visual", fused=lambda _: np.float32([0.1, 0.2, 0.9])
     )
-    expected = np.array([0, 0, 0, 1, 1, 2, 3, 4, 5, 5, 5, 5])
-    order = np.random.default_rng(0).permutation(len(crops))
 
-    labels = label_visits(crops[order], Scale())
-
-    assert np.array_equal(labels[:, None] == labels, expected[order][:, None] == expected[order])
+    assert (ranking.rows.tolist(), ranking.chances) == ([2, 1, 0], None)
 
 
 def test_a_probe_unlike_the_sites_crops_is_not_typical_but_a_stranger_is():

@@ -1,6 +1,6 @@
 """A made-up site as embeddings: people who walk along a row of cameras, a minute apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tests.support.crops import START
@@ -40,7 +40,30 @@ def footage(people=120, cameras=4, hours=4, shots=2, stops=3, seed=0):
     who, where, when = map(np.array, zip(*rows, strict=True))
     vectors = np.array([view(person, shot) for shot, person in enumerate(who)], np.float32)
     ids = np.arange(1, len(rows) + 1)
-    return Footage(Crops(ids, vectors, where.astype(np.int32), when, np.zeros_like(ids)), who)
+    return Footage(
+        Crops(ids, vectors, where.astype(np.int32), when, np.zeros_like(ids), np.zeros(len(ids), np.int8)),
+        who,
+    )
+
+
+def with_casts(recorded):
+    """Each camera adds a direction of its own, which outweighs a person's look."""
+    casts = np.float32([look(5000 + camera) for camera in recorded.crops.cameras])
+    return replace(
+        recorded, crops=replace(recorded.crops, vectors=unit(recorded.crops.vectors + 1.3 * casts))
+    )
+
+
+def crops_of(*rows):
+    """Rows of vector, camera, seconds and, if there is one, track."""
+    vectors, cameras, seconds, tracks = zip(*((*row, 0)[:4] for row in rows), strict=True)
+    columns = (
+        np.array(cameras, np.int32),
+        np.array(seconds, float),
+        np.array(tracks),
+        np.zeros(len(rows), np.int8),
+    )
+    return Crops(10_000 + np.arange(len(rows)), np.array(vectors, np.float32), *columns)
 
 
 def sighting(vector, camera, seconds, **fields):

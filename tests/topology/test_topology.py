@@ -44,6 +44,30 @@ def test_an_empty_gallery_has_no_topology_and_can_be_fitted(client):
     assert topology.version == client.topology().version is not None
 
 
+def test_a_site_with_no_travel_times_is_told_how_much_traffic_it_still_needs(client):
+    recorded = footage(people=200, stops=2)
+    needs = [client.topology().shortfall.transits_needed]
+    for people in (range(6), range(6, 200)):
+        rows = np.isin(recorded.people, people)
+        store_footage(client, replace(recorded, crops=recorded.crops[rows]))
+        shortfall = client.fit_topology().shortfall
+        needs.append(shortfall and shortfall.transits_needed)
+
+    assert needs == [30, 24, None]
+    assert client.topology().routes
+
+
+def test_traffic_at_no_regular_times_is_not_told_to_wait_for_more(client):
+    recorded = footage(shots=1)
+    shuffled = np.random.default_rng(0).permutation(recorded.crops.seconds)
+    store_footage(client, replace(recorded, crops=replace(recorded.crops, seconds=shuffled)))
+
+    shortfall = client.fit_topology().shortfall
+
+    assert shortfall.transits_needed is None
+    assert "clocks" in shortfall.advice
+
+
 def test_each_route_has_its_curve_source_and_samples(client):
     store_footage(client)
 
@@ -198,7 +222,7 @@ def test_calibration_does_not_outlive_its_network(client):
         site = load_topology(connection, int(version), network_key=-1).site
 
     assert site.travel is not None
-    assert site.calibration is None
+    assert not site.calibrated
 
 
 def test_a_large_gallery_is_learned_from_a_bounded_sample(client, monkeypatch):

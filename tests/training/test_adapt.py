@@ -6,6 +6,7 @@ from tests.training.figures import START, write_manifest
 from typer.testing import CliRunner
 
 from resight.client import NewCrop
+from resight.domain.columns import NO_TRACK
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Bundle, find_model
 from resight.evaluation.layouts import load_dataset
@@ -13,7 +14,7 @@ from resight.evaluation.protocols import make_trial
 from resight.sources.manifest import read_manifest
 from resight_training import measuring
 from resight_training.adapt.pseudo_labels import find_visits
-from resight_training.adapt.site import UNTRACKED, Site, site_from_manifest
+from resight_training.adapt.site import Site, site_from_manifest
 from resight_training.cli import create_app
 
 VIEW = find_model("starter").manifest.streams["appearance"].model_copy(update={"height": 4, "width": 2})
@@ -104,7 +105,7 @@ def test_a_reused_track_id_is_a_new_track(unlabelled):
         unlabelled, lambda number, row: row | {"track_id": "7", "timestamp": START + number // 3 * 600}
     )
 
-    assert np.bincount(site_from_manifest(manifest, None, VIEW).tracks).tolist() == [3] * 180
+    assert np.bincount(site_from_manifest(manifest, None, VIEW).tracks).tolist() == [0] + [3] * 180
 
 
 def test_one_long_track_does_not_count_as_many_crops(unlabelled):
@@ -115,10 +116,10 @@ def test_one_long_track_does_not_count_as_many_crops(unlabelled):
 
 
 def test_without_tracks_look_alikes_are_one_visit_only_when_close_in_time():
-    vectors = np.random.default_rng(0).normal(size=(100, 64)).astype(np.float32)
+    vectors = np.random.default_rng(0).normal(size=(100, 64)).astype(np.float32) / 8
     vectors[1] = vectors[2] = vectors[0]
     seconds = np.array([0, 2, 3600, *range(97)], float)
-    site = Site(np.empty(0, np.uint8), np.zeros(100, int), seconds, np.full(100, UNTRACKED))
+    site = Site(np.empty(0, np.uint8), np.zeros(100, int), seconds, np.full(100, NO_TRACK))
 
     visits = find_visits(site, vectors)
 

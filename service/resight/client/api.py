@@ -12,7 +12,7 @@ from resight.embedding.bundle import Bundle
 from resight.schemas import admin, gallery
 from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, NewCase, NewReview, Verdict
 from resight.schemas.fields import Time, details_of, invalid
-from resight.schemas.query import Matches, Probe, Query
+from resight.schemas.query import Matches, Probe, Query, Visit
 from resight.schemas.topology import CorrectedClock, Move, NewClockCorrection, NewFit, NewMove, Topology
 
 M = TypeVar("M", bound=BaseModel)
@@ -73,6 +73,9 @@ class Client(Transport):
 
     def crop(self, crop_id: str, *, case: str | None = None) -> gallery.Crop:
         return self.call(gallery.Crop, "GET", f"/gallery/{int(crop_id)}", case=case)
+
+    def visit(self, crop_id: str, *, case: str | None = None) -> Visit:
+        return self.call(Visit, "GET", f"/gallery/{int(crop_id)}/visit", case=case)
 
     def image(self, crop_id: str, *, case: str | None = None) -> bytes:
         return self.send("GET", f"/gallery/{int(crop_id)}/image", case=case).content

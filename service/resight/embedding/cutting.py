@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from resight.domain.errors import InvalidInput
+from resight.domain.flaws import Flaws
 from resight.embedding.bundle import Stream, StreamName
 from resight.embedding.images import open_image, to_rgb
+from resight.embedding.quality import find_flaws
 from resight.embedding.regions import Box, Pixels, head_quality, region_pixels
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Cutout:
 
     media_type: str
     pixels: dict[StreamName, Pixels]
+    flaws: Flaws
     head_source: str | None = None
     head_quality: float | None = None
 
@@ -49,10 +52,11 @@ class Cutter:
             pixels = {
                 name: region_pixels(image, s.region, s.height, s.width, face) for name, s in streams.items()
             }
+            flaws = find_flaws(image)
             if "head" not in pixels:
-                return Cutout(media_type, pixels)
+                return Cutout(media_type, pixels, flaws)
             quality = head_quality(image.size, face, looked=self._faces is not None)
-            return Cutout(media_type, pixels, "face" if face else "proportion", quality)
+            return Cutout(media_type, pixels, flaws, "face" if face else "proportion", quality)
 
     def part(self, data: bytes, box: Box) -> Image.Image:
         with self._large_decode:

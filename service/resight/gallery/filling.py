@@ -8,7 +8,7 @@ from resight.context import Context
 from resight.embedding.bundle import StreamName
 from resight.embedding.cutting import Cutout
 from resight.store.changes import record_rewrite
-from resight.store.crops import Condition
+from resight.store.crops import Condition, next_matching
 from resight.store.images import read_images
 from resight.store.models import network_keys
 from resight.store.tables import crops
@@ -16,8 +16,6 @@ from resight.store.vectors import insert_vectors, lacks_vector, pack
 from resight.sync.follower import Loaded
 
 CHUNK = 64
-# Ids are examined this many at a time, so that no read is long even when there is nothing to fill.
-STRIDE = 20_000
 
 _SET_HEAD = crops.update().where(crops.c.id == bindparam("crop"))
 
@@ -31,14 +29,10 @@ def unfilled(model: Loaded, streams: list[StreamName]) -> Condition:
 def fill(context: Context, model: Loaded, streams: list[StreamName], after: int) -> int | None:
     """Embed the next few crops past the id `after`. Return where to go on from, or None at the end."""
     with context.database.read() as connection:
-        later = select(crops.c.id).where(crops.c.id > after).order_by(crops.c.id)
-        stride = list(connection.scalars(later.limit(STRIDE)))
-        if not stride:
-            return None
+        ids, go_on = next_matching(connection, unfilled(model, streams), after, CHUNK)
         lacks = [lacks_vector(model.networks[name]) for name in streams]
-        wanted = later.add_columns(*lacks).where(crops.c.id <= stride[-1], unfilled(model, streams))
-        rows = connection.execute(wanted.limit(CHUNK)).all()
-        images = read_images(connection, [row.id for row in rows])
+        rows = connection.execute(select(crops.c.id, *lacks).where(crops.c.id.in_(ids))).all()
+        images = read_images(connection, ids)
     if rows:
         cutouts = {
             crop_id: model.embedder.cut_stored(
@@ -51,7 +45,7 @@ def fill(context: Context, model: Loaded, streams: list[StreamName], after: int)
             for name, vector in embedded.items():
                 vectors.setdefault(model.networks[name], {})[crop_id] = pack(vector)
         context.writer.run(partial(_store, vectors=vectors, cutouts=cutouts))
-    return int(rows[-1].id if len(rows) == CHUNK else stride[-1])
+    return go_on
 
 
 def _store(connection: Connection, vectors: dict[int, dict[int, bytes]], cutouts: dict[int, Cutout]) -> None:

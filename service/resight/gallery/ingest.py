@@ -37,6 +37,7 @@ class Prepared:
     vectors: dict[int, bytes] = field(default_factory=dict)
     """By network key."""
     media_type: str | None = None
+    flaws: int | None = None
     head_source: str | None = None
     head_quality: float | None = None
 
@@ -109,7 +110,7 @@ def _embed(chunk: Sequence[Prepared], model: Loaded, faults: list[Detail], *, cu
         return
     for (item, cutout), vectors in zip(cut, model.embedder.embed([cutout for _, cutout in cut]), strict=True):
         item.vectors |= {model.networks[name]: pack(vector) for name, vector in vectors.items()}
-        item.media_type = cutout.media_type
+        item.media_type, item.flaws = cutout.media_type, int(cutout.flaws)
         if cutout.head_source:
             item.head_source, item.head_quality = cutout.head_source, cutout.head_quality
 
@@ -170,6 +171,7 @@ def _row(
         "sha256": arrival.sha256,
         "fingerprint": arrival.fingerprint,
         "media_type": item.media_type,
+        "flaws": item.flaws,
         "head_source": item.head_source,
         "head_quality": item.head_quality,
     }

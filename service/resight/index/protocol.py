@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from resight.domain.columns import Crops, Filter, Ids, Vectors
+from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
 
 
 class Index(Protocol):
@@ -24,6 +24,9 @@ class Index(Protocol):
 
         `queries` is [q, dimension], of unit rows. The filter applies before the cut. Vectors are float32.
         """
+
+    def timeline(self, window: Window) -> Crops:
+        """Return the window's crops in order of time, without their vectors."""
 
     def settle(self) -> None:
         """Wait until what was added is searched at full speed."""

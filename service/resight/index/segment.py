@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from resight.domain.columns import Crops, Ids, Vectors
+from resight.domain.columns import Crops, Ids, Vectors, Window
 from resight.index.exact import nearest
 from resight.index.scanners import Mask, Scanner
 from resight.index.spans import Bounds, Keys, Spans, sort_keys
@@ -31,7 +31,7 @@ class Segment:
 
     @classmethod
     def of(cls, *parts: Crops) -> Self:
-        crops = Crops.concatenate([replace(part, vectors=part.vectors[:, :0]) for part in parts])
+        crops = Crops.concatenate([part.without_vectors() for part in parts])
         keys = sort_keys(crops.cameras, crops.seconds)
         order = keys.argsort(kind="stable")
         # Each part's vectors go straight to their places, so that a merge holds no further copy of them.
@@ -64,6 +64,15 @@ class Segment:
         alive[rows] = False
         return replace(self, alive=alive, size=int(np.count_nonzero(alive)))
 
+    def rows_in(self, window: Window) -> slice:
+        """Removed crops included."""
+        start = self.keys.searchsorted(complex(window.camera, window.since))
+        return slice(start, self.keys.searchsorted(complex(window.camera, window.until), "right"))
+
+    def timeline(self, window: Window) -> Crops:
+        crops = self.crops[rows := self.rows_in(window)].without_vectors()
+        return crops if self.alive is None else crops[self.alive[rows]]
+
     def search(self, queries: Vectors, limit: int, bounds: Bounds | None) -> tuple[Vectors, Ids]:
         """Return the exact cosines and the rows, both [q, at most limit], of each query's nearest crops."""
         return nearest(self.crops.vectors, queries, limit, self._candidates(queries, limit, bounds))
@@ -71,6 +80,12 @@ class Segment:
     def _candidates(self, queries: Vectors, limit: int, bounds: Bounds | None) -> Ids | None:
         """Return the rows to score exactly, or None for all."""
         allowed, count = self.alive, self.size
+        if bounds is not None and bounds.skipped:
+            allowed = np.ones(len(self.crops), np.bool_) if allowed is None else allowed.copy()
+            for stay in bounds.skipped:
+                inside = self.rows_in(stay)
+                allowed[inside] &= ~stay.covers(self.crops[inside])
+            count = int(np.count_nonzero(allowed))
         few = max(FEW_ROWS, 4 * limit)
         if bounds is not None and (spans := Spans(self.keys, bounds)).count < len(self.crops):
             if self.scanner is None or spans.count <= few:

@@ -10,11 +10,11 @@ from typing import Literal
 
 import numpy as np
 
-from resight.domain.columns import Crops, Filter, Ids, Vectors
+from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
 from resight.index.exact import best_columns, widen
 from resight.index.scanners import GPU_LANES, FastScan, GpuScanners
 from resight.index.segment import Segment
-from resight.index.spans import Bounds, allowed_windows
+from resight.index.spans import Bounds
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def select_nearest(crops: Crops, queries: Vectors, *, limit: int, where: Filter)
     if not len(crops):
         return crops
     segment = Segment.of(crops)
-    _, rows = segment.search(queries, limit, Bounds.of(allowed_windows(where, set(crops.cameras.tolist()))))
+    _, rows = segment.search(queries, limit, Bounds.of(where, set(crops.cameras.tolist())))
     found = segment.crops[np.unique(rows)]
     return replace(found, vectors=widen(found.vectors))
 
@@ -106,7 +106,7 @@ class SegmentedIndex:
         segments: Sequence[Segment] = self._segments
         bounds = None
         if where != Filter():
-            bounds = Bounds.of(allowed_windows(where, self._cameras))
+            bounds = Bounds.of(where, self._cameras)
             segments = [s for s in segments if s.since <= bounds.until and s.until >= bounds.since]
         if not segments or not len(queries) or limit < 1:
             return Crops.empty(self._dimension)
@@ -117,6 +117,14 @@ class SegmentedIndex:
         places = np.unique(np.take_along_axis(rows, best, axis=1) * len(segments) + owners[best])
         rows, owners = np.divmod(places, len(segments))
         return self._gather([segments[owner].crops[rows[owners == owner]] for owner in set(owners.tolist())])
+
+    def timeline(self, window: Window) -> Crops:
+        during = (s for s in self._segments if s.since <= window.until and s.until >= window.since)
+        parts = [part for segment in during if len(part := segment.timeline(window))]
+        if len(parts) < 2:
+            return parts[0] if parts else Crops.empty(0)
+        crops = Crops.concatenate(parts)
+        return crops if (np.diff(crops.seconds) >= 0).all() else crops[crops.seconds.argsort(kind="stable")]
 
     def settle(self) -> None:
         """Wait until nothing is left to seal or merge. Searches are right before then, only slower."""

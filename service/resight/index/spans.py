@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resight.domain.columns import Filter, Ids, Window
+from resight.domain.columns import Filter, Ids, Stay, Window
 
 Keys = NDArray[np.complex128]
 
@@ -20,8 +20,8 @@ def sort_keys(cameras: ArrayLike, seconds: ArrayLike) -> Keys:
     return keys
 
 
-def allowed_windows(where: Filter, cameras: Iterable[int]) -> list[Window]:
-    """Restate a filter as windows alone. `cameras` are all those that have crops."""
+def _allowed_windows(where: Filter, cameras: Iterable[int]) -> list[Window]:
+    """Restate a filter as windows alone."""
     since = -math.inf if where.since is None else where.since
     until = math.inf if where.until is None else where.until
     windows = [Window(camera, since, until) for camera in cameras] if where.windows is None else where.windows
@@ -42,16 +42,20 @@ class Bounds:
     lasts: Keys
     since: float
     until: float
+    skipped: tuple[Stay, ...]
 
     @classmethod
-    def of(cls, windows: list[Window]) -> Self:
+    def of(cls, where: Filter, cameras: Iterable[int]) -> Self:
+        """`cameras` are all those that have crops."""
+        windows = _allowed_windows(where, cameras)
         table = np.array([(w.camera, w.since, w.until) for w in windows], np.float64).reshape(-1, 3)
-        cameras, since, until = table[np.lexsort((table[:, 1], table[:, 0]))].T
+        keys, since, until = table[np.lexsort((table[:, 1], table[:, 0]))].T
         return cls(
-            sort_keys(cameras, since),
-            sort_keys(cameras, until),
+            sort_keys(keys, since),
+            sort_keys(keys, until),
             since.min(initial=math.inf),
             until.max(initial=-math.inf),
+            where.skipped,
         )
 
 

@@ -42,6 +42,12 @@ def components(count: int, firsts: Rows, seconds: Rows) -> Rows:
     return np.unique(roots, return_inverse=True)[1]
 
 
+def sums_by(labels: Rows, rows: Floats) -> Floats:
+    """Add up the rows that share a label. Labels are numbered from zero without gaps."""
+    order = labels.argsort(kind="stable")
+    return np.add.reduceat(rows[order], np.searchsorted(labels[order], np.arange(labels.max() + 1)))
+
+
 def largest(values: NDArray[Any], count: int) -> Rows:
     """Return the positions of the `count` largest values along the last axis, in no set order."""
     count = min(count, values.shape[-1])
@@ -67,5 +73,5 @@ def softmax(logits: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    result: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    result: Floats = vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-9)
     return result

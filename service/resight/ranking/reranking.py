@@ -1,97 +1,187 @@
-"""Re-ranking one query's best candidates by how they relate to each other. Its cost is fixed by their count.
+"""Re-ranking: scoring a crop by how it relates to the probe's neighbourhood in the gallery.
 
-The probe and the candidates are the nodes of a graph, linked where each counts the other among its closest.
-A node's circle is where two steps along the links lead, and a candidate rises as its circle overlaps the probe's.
-Every input is in log odds, so one set of weights serves any network and site. They were fitted by gradient descent
-on rank-1 and mAP, over the even person ids of Market-1501, with and without misleading times.
+The neighbourhood is the probe's nearest crops before any filter. Each is averaged with the frames beside it
+(tracklet pooling) and linked to the others by appearance and travel time. The probe is then averaged with its
+reciprocal neighbours (query expansion), and each crop with its own (database-side augmentation). Any crop can be
+scored against the neighbourhood, in it or not, so a score depends on no filter and on no other query.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.ranking.arrays import Floats, sigmoid
-from resight.ranking.joint import Doubt
+from resight.domain.columns import Crops
+from resight.domain.flaws import Flaws
+from resight.ranking.arrays import Floats, softmax, unit
+from resight.ranking.joint import Journeys, time_trust
+from resight.ranking.probes import Probes, similarities
+from resight.ranking.scale import Scale
+from resight.ranking.visits import LONGEST_TRACKED_PAUSE_SECONDS, is_same_track
+from resight.ranking.weights import Features, Graph, weigh
 
-CANDIDATES = 127
+_UNLINKED = np.float32(-100)
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
-class Linking:
-    """How affinities become links."""
+class _Tracklets:
+    """n crops, each pooled with those of the m in the neighbourhood that continue it."""
 
-    same_camera: float
-    """Taken off within one camera, where light and background make strangers look alike."""
-    relative: float
-    """How far a node's bar follows its closest neighbour. Below 1, a node with nobody close stays alone."""
-    margin: float
-    sharpness: float
-
-    def weights(self, affinities: Floats, same_camera: NDArray[np.bool_]) -> Floats:
-        """Return symmetric weights from 0 to 1, with 1 from each node to itself."""
-        affinities = affinities - same_camera * np.float32(self.same_camera)
-        np.fill_diagonal(affinities, -np.inf)
-        bars = self.relative * affinities.max(axis=1, keepdims=True) - self.margin
-        wishes = sigmoid(np.maximum(self.sharpness * (affinities - bars), -20))
-        links: Floats = np.sqrt(wishes * wishes.T)
-        np.fill_diagonal(links, 1)
-        return links
+    vectors: Floats
+    sizes: Floats
+    same_camera: Mask
+    together: Mask
+    """The crop itself, and those that it is pooled with."""
+    twins: Mask
+    """Those in its camera that are as alike as a typical match, at any time. The masks are [n, m]."""
 
 
-_FIRST = Linking(same_camera=1.6, relative=0.78, margin=1.8, sharpness=1.7)
-_SECOND = Linking(same_camera=1.0, relative=0.7, margin=1.1, sharpness=2.8)
-_TIME_IN_LINKS = 0.55
-_SHARED_NEIGHBOURS = 4.0
-_DOUBT_BEFORE = Doubt(even=0.0, sharpness=3.0)
-_DOUBT_AFTER = Doubt(even=-1.3, sharpness=3.0)
+@dataclass(frozen=True, slots=True)
+class _Links:
+    """Where a step from each of n crops leads: to the m in the neighbourhood, to the probe, or nowhere."""
+
+    cosines: Floats
+    times: Floats
+    to_neighbours: Floats
+    """[n, m], as `cosines` and `times` are."""
+    to_probe: Floats
+
+    def spread(self, own: Floats, neighbours: Floats) -> Floats:
+        """Average each crop's value with those of the crops that it links to."""
+        spread: Floats = self.to_neighbours @ neighbours + (1 - self.to_neighbours.sum(axis=1)) * own
+        return spread
 
 
-def rerank(looks: Floats, times: Floats, same_camera: NDArray[np.bool_]) -> Floats:
-    """Return a new score for each of n candidates. The inputs are [n + 1, n + 1], with the probe first.
+@dataclass(frozen=True, slots=True)
+class _Pairs:
+    """n crops, each beside the probe."""
 
-    `looks` is zero at the cosine of a typical best match, and `times` holds time scores.
-    """
-    elsewhere = ~same_camera[0, 1:]
-    trust = _DOUBT_BEFORE.trust(looks[0, 1:], times[0, 1:], elsewhere)
-    circles, degrees = _circles(looks, times, same_camera, trust)
-    scores = _by_company(looks, circles, degrees)
-    if times.any():
-        scores += _DOUBT_AFTER.trust(scores[1:], times[0, 1:], elsewhere) * _by_journey(times, circles)
-    return scores[1:]
+    cosines: Floats
+    pooled_cosines: Floats
+    times: Floats
+    same_camera: Mask
+    own_visit: Mask
 
 
-def _circles(
-    looks: Floats, times: Floats, same_camera: NDArray[np.bool_], trust: float
-) -> tuple[Floats, Floats]:
-    """Return each node's circle, as a row that sums to one, and its count of links."""
-    times = _TIME_IN_LINKS * times
-    times[0] *= trust
-    times[1:, 0] *= trust
-    first = _FIRST.weights(looks + times, same_camera)
-    degrees = first.sum(axis=1)
-    first /= degrees[:, None]
-    roots = np.sqrt(first)
-    second = _SECOND.weights(looks + _SHARED_NEIGHBOURS * (roots @ roots.T - 1) + trust * times, same_camera)
-    return second / second.sum(axis=1, keepdims=True) @ first, degrees
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """Crops, of which the first `neighbours` are the neighbourhood."""
+
+    features: Features
+    scores: Floats
+    evidence: Floats
+    """The scores before repeats are moved down, which says nothing about who they show."""
+    neighbours: int
+    timed: bool
 
 
-def _by_company(looks: Floats, circles: Floats, degrees: Floats) -> Floats:
-    """A candidate with one close twin is a clean crop; one with many links is a crowd's common denominator."""
-    overlap = np.minimum(circles[0], circles).sum(axis=1)
-    to_circle = circles[0] @ looks
-    closest = looks.max(axis=1, where=~np.eye(len(looks), dtype=bool), initial=-np.inf)
-    likeness = 0.15 * looks[0] + 0.17 * to_circle + 0.19 * circles @ to_circle
-    scores: Floats = likeness + 6 * overlap + 0.25 * np.log(overlap + 0.01) + 0.4 * closest - np.log(degrees)
-    return scores
+class Neighbourhood:
+    """Every vector that it is given must have its camera's cast removed, and there must be at least one crop."""
 
+    def __init__(self, probes: Probes, crops: Crops, journeys: Journeys, scale: Scale, graph: Graph) -> None:
+        self._probes, self._crops, self._journeys = probes, crops, journeys
+        self._scale, self._graph = scale, graph
+        self._least_cosine = graph.pooling_cosine * scale.nearest
+        self._tracklets = tracklets = self._pool(crops)
+        self._views = unit(probes.vectors + self._with_probes(crops).T @ crops.vectors)
+        self._pairs = pairs = self._pair(crops, tracklets)
+        self._trust = time_trust(pairs.pooled_cosines, pairs.times, ~pairs.same_camera)
+        self._links = links = self._link(crops, tracklets, pairs)
 
-def _by_journey(times: Floats, circles: Floats) -> Floats:
-    """Reward a plausible journey from any one sighting in the probe's circle, which follows a person hop by hop.
+        # A tracklet counts once however many frames it has, and the last place is for nobody.
+        affinities = np.where(pairs.own_visit, _UNLINKED, self._affinities(pairs) - np.log(tracklets.sizes))
+        from_probe = softmax(np.append(affinities, np.float32(-graph.link_margin)))[:-1]
+        reciprocal = np.sqrt(from_probe * links.to_probe)
+        self._expansion = reciprocal / (reciprocal.sum() + np.float32(graph.probe_weight) + np.float32(1e-9))
+        self._expanded = self._expand(links.cosines, pairs.pooled_cosines)
+        self.features = self._describe(crops, tracklets, pairs, links)
 
-    Being near all of them at once is taken off again, since that is what a companion does.
-    """
-    reachable = np.exp(times) @ circles[0]
-    scores: Floats = 0.5 * times[0] + 0.75 * np.log(reachable) + 0.55 * np.log(circles @ reachable)
-    scores -= 1.15 * (times @ circles[0])
-    return scores
+    def features_of(self, others: Crops) -> Features:
+        """As `features`, for crops that are not in the neighbourhood."""
+        pairs = self._pair(others, tracklets := self._pool(others))
+        return self._describe(others, tracklets, pairs, self._link(others, tracklets, pairs))
+
+    def score(self, weights: Mapping[str, float], others: Iterable[Crops]) -> Scored:
+        """Score the neighbourhood and then the other crops, which come in parts to bound the memory."""
+        parts = [self.features, *map(self.features_of, others)]
+        features = {name: np.concatenate([part[name] for part in parts]) for name in self.features}
+        scores = weigh(weights, features)
+        evidence = scores - weights["repeat"] * features["repeat"]
+        return Scored(features, scores, evidence, len(self._crops), bool(self._journeys.origins))
+
+    def _describe(self, crops: Crops, tracklets: _Tracklets, pairs: _Pairs, links: _Links) -> Features:
+        trust = np.float32(self._trust)
+        better_twins = tracklets.twins & (self._pairs.cosines > pairs.cosines[:, None])
+        return {
+            "cosine": pairs.cosines,
+            "expanded_cosine": links.spread(
+                self._expand(links.cosines, pairs.pooled_cosines), self._expanded
+            ),
+            "same_camera": (pairs.same_camera & ~pairs.own_visit).astype(np.float32),
+            "own_visit": pairs.own_visit.astype(np.float32),
+            # Without time the best is often wrong, and a page of its frames would hide the runners-up.
+            "repeat": (1 - trust) * np.log1p(better_twins.sum(axis=1, dtype=np.float32)),
+            "other_colouring": ((crops.flaws ^ self._probes.flaws) & Flaws.COLOURLESS != 0).astype(
+                np.float32
+            ),
+            "indistinct": (crops.flaws & Flaws.INDISTINCT != 0).astype(np.float32),
+            "time": trust * pairs.times,
+            "neighbours_time": trust * links.spread(pairs.times, self._pairs.times),
+            # A plausible journey from any one sighting follows a person hop by hop. Being near all of them at
+            # once is what a companion does.
+            "best_hop": trust * np.log(self._expand(np.exp(links.times), np.exp(pairs.times))),
+            "mean_hop": trust * (links.times @ self._expansion),
+        }
+
+    def _expand(self, with_neighbours: Floats, with_probe: Floats) -> Floats:
+        expanded: Floats = with_neighbours @ self._expansion + max(1 - self._expansion.sum(), 0) * with_probe
+        return expanded
+
+    def _pool(self, crops: Crops) -> _Tracklets:
+        near = self._crops
+        same_camera = crops.cameras[:, None] == near.cameras
+        cosines = np.where(same_camera, crops.vectors @ near.vectors.T, -1)
+        rows, columns = np.nonzero(together := cosines > self._least_cosine)
+        tracked = is_same_track(crops.tracks[rows], near.tracks[columns])
+        pauses = np.where(tracked, LONGEST_TRACKED_PAUSE_SECONDS, self._graph.pooling_seconds)
+        together[rows, columns] = np.abs(crops.seconds[rows] - near.seconds[columns]) <= pauses
+        others = (together & (crops.ids[:, None] != near.ids)).astype(np.float32)
+        twins = cosines > self._graph.repeat_cosine * self._scale.nearest
+        pooled = unit(crops.vectors + others @ near.vectors)
+        return _Tracklets(pooled, 1 + others.sum(axis=1), same_camera, together, twins)
+
+    def _with_probes(self, crops: Crops) -> Mask:
+        """[n, probes]: whether each crop continues each probe."""
+        cameras, seconds, uncertainties = np.array(
+            [(at.camera, at.seconds, at.uncertainty) for at in self._probes.origins]
+        ).T
+        apart = np.abs(crops.seconds[:, None] - seconds) > self._graph.pooling_seconds + uncertainties
+        alike = crops.vectors @ self._probes.vectors.T > self._least_cosine
+        together: Mask = (crops.cameras[:, None] == cameras) & ~apart & alike
+        return together
+
+    def _pair(self, crops: Crops, tracklets: _Tracklets) -> _Pairs:
+        return _Pairs(
+            self._scale.in_steps(self._probes.similarities(crops.vectors)),
+            self._scale.in_steps(similarities(self._views, tracklets.vectors)),
+            self._journeys.to(crops),
+            crops.cameras == self._probes.camera,
+            self._with_probes(crops).any(axis=1) & (crops.cameras == self._probes.camera),
+        )
+
+    def _affinities(self, pairs: _Pairs) -> Floats:
+        penalties = np.float32(self._graph.same_camera_penalty) * pairs.same_camera
+        return pairs.pooled_cosines + np.float32(self._trust) * pairs.times - penalties
+
+    def _link(self, crops: Crops, tracklets: _Tracklets, pairs: _Pairs) -> _Links:
+        cosines = self._scale.in_steps(tracklets.vectors @ self._tracklets.vectors.T)
+        times = self._journeys.between(crops, self._crops)
+        affinities = cosines + times - np.float32(self._graph.same_camera_penalty) * tracklets.same_camera
+        affinities -= np.log(self._tracklets.sizes)
+        affinities[tracklets.together] = _UNLINKED
+        nowhere = np.full(len(crops), -self._graph.link_margin, np.float32)
+        steps = softmax(np.column_stack([affinities, self._affinities(pairs), nowhere]))
+        return _Links(cosines, times, steps[:, :-2], steps[:, -2])

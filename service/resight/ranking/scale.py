@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from resight.ranking.arrays import Floats
+
 
 @dataclass(frozen=True, slots=True)
 class Scale:
@@ -17,3 +19,7 @@ class Scale:
     def between(self, share: float) -> float:
         """Return the cosine that lies this share of the way from a stranger to a best match."""
         return self.stranger + share * (self.nearest - self.stranger)
+
+    def in_steps(self, cosines: Floats) -> Floats:
+        """Return log odds that are zero at a typical match."""
+        return (cosines - self.nearest) * (1 / self.step)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.columns import CameraKeys, Seconds, Window
+from resight.domain.columns import CameraKeys, Crops, Seconds, Window
 from resight.ranking.arrays import Floats, Rows, find, largest
 from resight.ranking.gaps import BINS, EDGES, to_bins
 
@@ -54,11 +54,12 @@ class TravelTimes:
         slots = find(self.cameras, cameras)
         return np.where(seconds >= self.valid_from[slots], slots, -1)
 
-    def between(self, cameras: CameraKeys, seconds: Seconds) -> NDArray[np.float32]:
-        """Return the time score of every pair of these sightings, as [n, n]."""
+    def between(self, firsts: Crops, seconds: Crops) -> NDArray[np.float32]:
+        """Return the time score from each of the first crops to each of the second."""
         curves, rows = self._table
-        slots = self.slots(cameras, seconds)
-        return curves.take(rows[slots][:, slots] * BINS + to_bins(seconds - seconds[:, None]))
+        origins, destinations = (self.slots(crops.cameras, crops.seconds) for crops in (firsts, seconds))
+        bins = to_bins(seconds.seconds - firsts.seconds[:, None])
+        return curves.take(rows[origins][:, destinations] * BINS + bins)
 
     def scores(
         self, camera: int, seconds: float, cameras: CameraKeys, other_seconds: Seconds, uncertainty: float = 0

@@ -12,7 +12,7 @@ from resight.domain.columns import Crops, Vectors
 from resight.ranking.arrays import Floats, evenly
 from resight.ranking.scale import Scale
 
-REFERENCE_CROPS = 4096
+_MOST_CROPS = 4096
 _FEWEST_CROPS = 1024
 _FEWEST_PEOPLE = 200
 _TYPICAL_SHARE = 0.97
@@ -31,7 +31,9 @@ class Typicality:
         """Return None where the crops show so few people that any stranger would seem strange."""
         if len(reference) < max(_FEWEST_CROPS, 2 * reference.vectors.shape[1]):
             return None
-        vectors = reference.vectors[np.argsort(reference.seconds, kind="stable")]
+        vectors = reference.vectors[
+            np.argsort(reference.seconds, kind="stable")[evenly(len(reference), _MOST_CROPS)]
+        ]
         # The limit comes from later crops, which are mostly of people whom the earlier ones do not show.
         earlier, later = np.split(vectors, [3 * len(vectors) // 4])
         if (earlier[evenly(len(earlier), 256)] @ earlier.T > scale.between(0.9)).mean() > 1 / _FEWEST_PEOPLE:

@@ -85,7 +85,9 @@ class Visit(Reply):
     first_seen: datetime
     last_seen: datetime
     crop_ids: list[str]
-    """All of the visit's crops in time order, even those outside `since` and `until`."""
+    """The visit's crops in time order, even those outside `since` and `until`."""
+    complete: bool = True
+    """False if the visit is so long that `crop_ids` is a sample. `GET /gallery/{crop_id}/visit` lists them all."""
 
 
 class Match(Reply):
@@ -104,7 +106,7 @@ class Match(Reply):
     time_score: float | None = None
     """For `joint`, the natural log of the journey's likelihood ratio; 0 says nothing. For `st_reid`, its share."""
     probability: float | None = None
-    """The chance that this is the person; null until the site is calibrated, and for a probe unlike its crops."""
+    """The chance that this is the person, whatever the filters. Null until the site is calibrated."""
     visit: Visit | None = None
 
 
@@ -114,7 +116,7 @@ class Matches(Reply):
     """The metric that was used: `visual` if the probes' cameras and times, or the topology, could not serve."""
     reranked: bool
     confident: bool | None
-    """Whether any match has a probability of a half or more. Null where there are no probabilities."""
+    """True if a match is probably the person, false if they are probably not there, null if nothing can tell."""
     model: str
     topology_version: str | None
     silent_cameras: list[str]

@@ -88,6 +88,16 @@ class Route(Reply):
     """The time score at each of the topology's `seconds`."""
 
 
+class Shortfall(Reply):
+    """Why the gallery has taught no travel times yet."""
+
+    transits_seen: int
+    """About how many journeys between cameras the last fit found."""
+    transits_needed: int | None
+    """About how many more should be enough. Null if more are unlikely to help."""
+    advice: str
+
+
 class Topology(Reply):
     version: str | None
     """Null before the first fit."""
@@ -102,3 +112,5 @@ class Topology(Reply):
     seconds: list[float]
     """The gaps at which the curves are given."""
     routes: list[Route]
+    shortfall: Shortfall | None = None
+    """Null once there are travel times."""

@@ -1,7 +1,6 @@
 """Comparing probes with crops by the head and body streams too, for a change of clothes."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,18 +9,12 @@ from resight.domain.errors import Detail
 from resight.embedding.bundle import StreamName
 from resight.ranking.arrays import Floats, find
 from resight.ranking.fusion import Fusion, above, merge_by_distance, stranger_level
-from resight.ranking.probes import Probes
-from resight.ranking.ranker import Ranker
-from resight.ranking.site import Site
 from resight.schemas.fields import invalid
 from resight.schemas.query import FusionName, Query
-from resight.search.probes import Seen
+from resight.search.probes import Seen, combine
 from resight.store.crops import poor_heads, random_crop_ids
 from resight.store.database import Database
 from resight.sync.follower import View
-
-SHORT_GAP_SECONDS = 1800
-"""Well past this, the person may have gone home and come back, and the journey says nothing."""
 
 _STRANGERS = 256
 _REGIONS: tuple[StreamName, ...] = ("head", "body")
@@ -54,25 +47,11 @@ def streams_for(view: View, query: Query) -> list[StreamName]:
     return list(view.indexes)
 
 
-def long_term_ranker(site: Site, probes: Probes, query: Query) -> Ranker:
-    """Rank without the two things that assume unchanged clothes: the site's probabilities, and re-ranking.
-
-    Re-ranking would gather the gallery's crops of the probe's outfit, and with them everyone dressed alike.
-    """
-    return Ranker(
-        replace(site, calibration=None),
-        probes,
-        query.metric,
-        reranking=False,
-        short_gap_seconds=SHORT_GAP_SECONDS,
-    )
-
-
 class ByStreams:
-    """A `Comparison` that shortlists from each stream and fuses their similarities."""
+    """Shortlists from each stream, and fuses their similarities on the scale of an appearance cosine."""
 
     def __init__(self, database: Database, view: View, seen: list[Seen], fusion: FusionName) -> None:
-        self._database, self._fusion, self._scale = database, fusion, view.topology.site.scale
+        self._database, self._fusion, self._scale = database, fusion, view.topology.site.plain_scale
         self._indexes = indexes = view.indexes
         whole = [one for one in seen if one.vectors.keys() == indexes.keys()]
         if not whole:
@@ -81,9 +60,7 @@ class ByStreams:
         # A poor view of the head would only blur a good one.
         views = {"appearance": seen, "body": whole}
         views["head"] = [one for one in whole if (one.head_quality or 0) >= self._quality / 2]
-        self._probes = {
-            name: Probes(np.stack([one.vectors[name] for one in views[name]])) for name in indexes
-        }
+        self._probes = {name: combine(views[name], name) for name in indexes}
         with database.read() as connection:
             sample = np.array(random_crop_ids(connection, _STRANGERS), np.int64)
         self._strangers = {

@@ -20,14 +20,19 @@ def columns_of(page: Page, probes: Probes, own: Ids, names: Mapping[int, str]) -
         "timestamp": _times(shown),
         "visual_score": np.clip((shown.vectors @ probes.vectors.T).max(axis=1), -1, 1).tolist(),
     }
-    ranked = {
-        "score": ranking.scores,
-        "time_score": ranking.time_scores,
-        "probability": ranking.probabilities,
-    }
-    columns |= {name: values[page.places].tolist() for name, values in ranked.items() if values is not None}
-    if page.visits is not None:
-        columns["visit"] = [_visit(visit, set(own.tolist())) for visit in page.visits]
+    if ranking.time_scores is not None:
+        columns["time_score"] = ranking.time_scores[page.places].tolist()
+    scores = {"score": ranking.scores}
+    if ranking.chances:
+        scores["probability"] = ranking.chances.probabilities
+    visits = [(row.visit, row.members) for row in page.rows if row.visit]
+    for name, values in scores.items():
+        best = [values[members].max() for _, members in visits] if visits else values[page.places]
+        columns[name] = np.asarray(best).tolist()
+    if visits:
+        columns["visit"] = [
+            visit_fields(visit.crops, visit.crops.ids, own, complete=not visit.long) for visit, _ in visits
+        ]
     return columns
 
 
@@ -47,10 +52,12 @@ def rows_of(
     ]
 
 
-def _visit(crops: Crops, left_out: set[int]) -> dict[str, Any]:
+def visit_fields(crops: Crops, ids: Ids, left_out: Ids, *, complete: bool) -> dict[str, Any]:
+    """Return the fields of Visit. `crops` are in order of time."""
     first, last = _times(crops[np.array([0, -1])])
-    ids = [str(crop_id) for crop_id in crops.ids.tolist() if crop_id not in left_out]
-    return {"first_seen": first, "last_seen": last, "crop_ids": ids}
+    hidden = set(left_out.tolist())
+    listed = [str(crop_id) for crop_id in ids.tolist() if crop_id not in hidden]
+    return {"first_seen": first, "last_seen": last, "crop_ids": listed, "complete": complete}
 
 
 def _times(crops: Crops) -> list[datetime]:

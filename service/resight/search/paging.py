@@ -1,6 +1,6 @@
 """Choosing the rows of a reply. The shortlist grows until the page is full or the gallery has no more."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -9,77 +9,98 @@ import numpy as np
 
 from resight.domain.columns import Crops
 from resight.ranking.arrays import Rows
+from resight.ranking.visits import LONGEST_PAUSE_SECONDS
 from resight.schemas.query import Query
 from resight.search.shortlist import Shortlist, Shortlister
+from resight.search.visits import Visit, VisitFinder
 
 _GROWTH = 4
-_CROPS_A_VISIT = 8
+_CROPS_A_VISIT = 4
 _VISITS_AT_ONCE = 24
+_MOST_SEEDS = 256
 
-VisitFinder = Callable[[Crops], list[Crops]]
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: int
+    """In the ranking, of the crop that is shown."""
+    visit: Visit | None = None
+    members: Rows | None = None
+    """The places of the visit's crops, the best first. They speak for it even where the filter hides them."""
 
 
 @dataclass(frozen=True)
 class Page:
     shortlist: Shortlist
-    places: list[int]
-    """Positions in the ranking."""
-    visits: list[Crops] | None = None
+    rows: list[Row]
+
+    @cached_property
+    def places(self) -> Rows:
+        return np.array([row.place for row in self.rows], np.intp)
 
     @cached_property
     def crops(self) -> Crops:
-        return self.shortlist.crops[self.shortlist.ranking.rows[self.places]]
+        return self.shortlist.ranked[self.places]
 
 
-def fill_page(shortlister: Shortlister, query: Query, find_visits: VisitFinder) -> Page:
+def fill_page(shortlister: Shortlister, query: Query, visits: VisitFinder) -> Page:
     wanted = query.top_k * (_CROPS_A_VISIT if query.group_by == "visit" else 1)
     latest_likely = query.order == "newest" and query.min_probability is not None
     while True:
         shortlist = shortlister.find(wanted)
         places = _likely_enough(shortlist, query.min_probability)
         # Once well over half of the shortlist is too unlikely, so is whatever lies beyond it.
-        final = shortlist.complete or len(places) < len(shortlist.crops) / 2
+        final = shortlist.complete or len(places) < shortlist.allowed.sum() / 2
         if final or not latest_likely:
-            page = _page(
-                shortlist, _newest_first(shortlist, places) if latest_likely else places, query, find_visits
+            if latest_likely:
+                places = places[np.argsort(-shortlist.ranked.seconds[places], kind="stable")]
+            found = (
+                _visits(shortlist, places, visits) if query.group_by == "visit" else map(Row, places.tolist())
             )
-            if final or len(page.places) == query.top_k:
-                return _in_time_order(page) if query.order == "newest" else page
-        wanted = _GROWTH * max(wanted, len(shortlist.crops) // 2)
+            rows = list(islice(found, query.top_k))
+            if final or len(rows) == query.top_k:
+                return Page(shortlist, _in_order(shortlist, rows, query))
+        wanted = _GROWTH * max(wanted, int(shortlist.allowed.sum()) // 2)
 
 
 def _likely_enough(shortlist: Shortlist, least: float | None) -> Rows:
-    probabilities = shortlist.ranking.probabilities
-    if least is None or probabilities is None:
-        return np.arange(len(shortlist.crops))
-    return np.flatnonzero(probabilities >= least)
+    chances = shortlist.ranking.chances
+    if least is None or chances is None:
+        return np.flatnonzero(shortlist.allowed)
+    return np.flatnonzero(shortlist.allowed & (chances.probabilities >= least))
 
 
-def _newest_first(shortlist: Shortlist, places: Rows) -> Rows:
-    return places[np.argsort(-shortlist.crops.seconds[shortlist.ranking.rows[places]], kind="stable")]
+def _visits(shortlist: Shortlist, places: Rows, finder: VisitFinder) -> Iterator[Row]:
+    """Yield each visit once, in the order of `places`."""
+    ranked = shortlist.ranked
+    waiting = dict.fromkeys(places.tolist())
+    visits: dict[int, Visit] = {}
+    while waiting:
+        unknown = (place for place in waiting if place not in visits)
+        seeds = _probably_distinct(ranked, np.fromiter(islice(unknown, _MOST_SEEDS), np.intp))
+        visits |= zip(seeds.tolist(), finder.find(ranked[seeds]), strict=True)
+        while visit := visits.get(place := next(iter(waiting), -1)):
+            members = np.flatnonzero(visit.holds(ranked) | (ranked.ids == ranked.ids[place]))
+            shown = [member for member in members.tolist() if member in waiting]
+            for member in shown:
+                del waiting[member]
+            yield Row(shown[0], visit, members)
 
 
-def _page(shortlist: Shortlist, places: Rows, query: Query, find_visits: VisitFinder) -> Page:
-    if query.group_by == "crop":
-        return Page(shortlist, places[: query.top_k].tolist())
-    found = list(islice(_visits(shortlist, places, find_visits), query.top_k))
-    return Page(shortlist, [place for place, _ in found], [visit for _, visit in found])
+def _probably_distinct(ranked: Crops, places: Rows) -> Rows:
+    """Return the first few of the places, passing over those that an earlier one's visit probably holds."""
+    moments = ranked.seconds[places] // LONGEST_PAUSE_SECONDS
+    keys = zip(ranked.cameras[places].tolist(), ranked.tracks[places].tolist(), moments.tolist(), strict=True)
+    firsts: dict[tuple[int, int, float], int] = {}
+    for key, place in zip(keys, places.tolist(), strict=True):
+        firsts.setdefault(key, place)
+    return np.fromiter(islice(firsts.values(), _VISITS_AT_ONCE), np.intp)
 
 
-def _visits(shortlist: Shortlist, places: Rows, find_visits: VisitFinder) -> Iterator[tuple[int, Crops]]:
-    """Yield each visit once, in the order of `places`, with the place of its best crop."""
-    ids = shortlist.crops.ids[shortlist.ranking.rows]
-    waiting = dict(zip(ids[places].tolist(), places.tolist(), strict=True))
-    while batch := list(islice(waiting.values(), _VISITS_AT_ONCE)):
-        for place, visit in zip(
-            batch, find_visits(shortlist.crops[shortlist.ranking.rows[batch]]), strict=True
-        ):
-            if ids[place] in waiting:
-                yield min(waiting.pop(crop_id) for crop_id in visit.ids.tolist() if crop_id in waiting), visit
-
-
-def _in_time_order(page: Page) -> Page:
-    if page.visits is None:
-        return Page(page.shortlist, _newest_first(page.shortlist, np.array(page.places, np.intp)).tolist())
-    order = np.argsort([-visit.seconds[-1] for visit in page.visits], kind="stable")
-    return Page(page.shortlist, [page.places[row] for row in order], [page.visits[row] for row in order])
+def _in_order(shortlist: Shortlist, rows: list[Row], query: Query) -> list[Row]:
+    if query.order == "newest":
+        seconds = shortlist.ranked.seconds
+        return sorted(
+            rows, key=lambda row: -(row.visit.crops.seconds[-1] if row.visit else seconds[row.place])
+        )
+    return sorted(rows, key=lambda row: row.place if row.members is None else row.members[0])

@@ -1,7 +1,9 @@
 """Turning a request's probes into vectors, cameras and times."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -11,17 +13,17 @@ from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.columns import Ids, Vectors
 from resight.domain.errors import Detail, InvalidInput, NotFound
+from resight.domain.flaws import Flaws
 from resight.domain.times import from_micros
 from resight.embedding.bundle import StreamName
 from resight.embedding.cutting import Cutout
 from resight.embedding.regions import Box
+from resight.ranking.casts import NO_CAMERA
 from resight.ranking.probes import Origin, Probes
 from resight.schemas.fields import invalid, read_embedding, read_time
 from resight.schemas.query import Probe, Query
 from resight.store.clocks import corrected
 from resight.sync.follower import View
-
-_UNKNOWN_CAMERA = 0
 
 
 @dataclass(slots=True)
@@ -31,9 +33,10 @@ class Seen:
     vectors: dict[StreamName, Vectors]
     record: dict[str, Any]
     """What the audit log keeps of it."""
-    origin: Origin | None = None
+    origin: Origin = field(default_factory=Origin)
     crop_id: int | None = None
     head_quality: float | None = None
+    flaws: Flaws = Flaws.NONE
 
 
 def read_probes(
@@ -68,13 +71,13 @@ def read_probes(
         raise invalid(faults)
     embedded = view.model.embedder.embed([cutout for _, cutout in cutouts], urgent=True)
     for (one, cutout), vectors in zip(cutouts, embedded, strict=True):
-        one.vectors, one.head_quality = vectors, cutout.head_quality
+        one.vectors, one.head_quality, one.flaws = vectors, cutout.head_quality, cutout.flaws
     return seen
 
 
-def combine(seen: list[Seen]) -> Probes:
-    vectors = np.stack([one.vectors["appearance"] for one in seen])
-    return Probes(vectors, tuple(dict.fromkeys(one.origin for one in seen if one.origin)))
+def combine(seen: list[Seen], stream: StreamName = "appearance") -> Probes:
+    vectors = np.stack([one.vectors[stream] for one in seen])
+    return Probes(vectors, tuple(one.origin for one in seen), reduce(and_, (one.flaws for one in seen)))
 
 
 def own_crops(seen: list[Seen]) -> Ids:
@@ -85,11 +88,12 @@ def _placed(context: Context, view: View, probe: Probe, index: int) -> Seen:
     one = Seen(
         {}, probe.model_dump(include={"camera_id", "box", "time_uncertainty_seconds"}, exclude_defaults=True)
     )
+    camera = view.camera_keys.get(probe.camera_id or "", NO_CAMERA)
+    one.origin = Origin(camera)
     if probe.timestamp is not None:
         time_us = read_time(probe.timestamp, context.settings.timezone, "timestamp", index)
         one.record["timestamp"] = from_micros(time_us).isoformat()
         if probe.camera_id is not None:
-            camera = view.camera_keys.get(probe.camera_id, _UNKNOWN_CAMERA)
             seconds = corrected(view.topology.corrections, camera, time_us) / 1e6
             one.origin = Origin(camera, seconds, probe.time_uncertainty_seconds)
     return one
@@ -112,6 +116,5 @@ def _from_gallery(
     if "appearance" not in vectors:
         raise missing
     origin = Origin(row.camera_key, row.time_us / 1e6, probe.time_uncertainty_seconds)
-    return Seen(
-        vectors, {"crop_id": str(crop_id), "sha256": row.sha256.hex()}, origin, crop_id, row.head_quality
-    )
+    record = {"crop_id": str(crop_id), "sha256": row.sha256.hex()}
+    return Seen(vectors, record, origin, crop_id, row.head_quality, Flaws(row.flaws or 0))

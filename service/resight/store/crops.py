@@ -14,6 +14,7 @@ from resight.store.tables import cameras, crops, erased, vectors
 
 Condition = ColumnElement[bool]
 
+_STRIDE = 20_000
 _ROWS = select(crops, cameras.c.name.label("camera_id")).join(cameras)
 _BY_ID = _ROWS.where(crops.c.id.in_(bindparam("ids", expanding=True)))
 _EXTERNAL_IDS = select(crops.c.id, crops.c.external_id).where(
@@ -97,6 +98,21 @@ def page_crops(
     ids = list(connection.scalars(select(crops.c.id).where(where).order_by(*order).limit(limit)))
     rows = read_crops(connection, ids)
     return [rows[crop_id] for crop_id in ids]
+
+
+def next_matching(
+    connection: Connection, where: Condition, after: int, limit: int
+) -> tuple[list[int], int | None]:
+    """Return some ids past `after` that match, and where to go on from: None at the end.
+
+    Only so many crops are examined, so that no read is long even when nothing matches.
+    """
+    later = select(crops.c.id).where(crops.c.id > after).order_by(crops.c.id)
+    last = connection.scalar(select(func.max(later.limit(_STRIDE).subquery().c.id)))
+    if last is None:
+        return [], None
+    ids = list(connection.scalars(later.where(crops.c.id <= last, where).limit(limit)))
+    return ids, ids[-1] if len(ids) == limit else last
 
 
 def count_crops(connection: Connection, where: Condition) -> int:

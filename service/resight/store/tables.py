@@ -11,6 +11,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
 )
@@ -94,6 +95,7 @@ crops = Table(
     Column("media_type", Text),
     Column("head_source", Text),
     Column("head_quality", Double),
+    Column("flaws", SmallInteger),
     Index("crops_by_time", "time_us"),
     Index("crops_by_camera", "camera_key", "time_us"),
     Index("crops_by_external_id", "external_id", "camera_key", unique=True),

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, literal, select
 
-from resight.domain.columns import Crops
+from resight.domain.columns import Crops, Window
 from resight.store.bulk import insert_rows
 from resight.store.tables import crops, vectors
 
@@ -17,8 +17,9 @@ MAX_IDS = 10_000
 # No finite float16 ends in this byte.
 _PAD = b"\xff"
 
+_FACTS = crops.c.camera_key, crops.c.time_us, crops.c.track_hash, func.coalesce(crops.c.flaws, 0)
 _COLUMNS = (
-    select(vectors.c.crop_id, vectors.c.data, crops.c.camera_key, crops.c.time_us, crops.c.track_hash)
+    select(vectors.c.crop_id, vectors.c.data, *_FACTS)
     .join(crops, crops.c.id == vectors.c.crop_id)
     .where(vectors.c.network_key == bindparam("network"))
     .order_by(vectors.c.crop_id)
@@ -72,6 +73,14 @@ def vectors_of(connection: Connection, network_key: int, ids: Sequence[int]) -> 
             yield _as_crops(rows)
 
 
+def timeline_of(connection: Connection, window: Window) -> Crops:
+    """Return the window's crops in order of time, without their vectors."""
+    during = crops.c.time_us.between(round(window.since * 1e6), round(window.until * 1e6))
+    query = select(crops.c.id, literal(_PAD * 2), *_FACTS).where(crops.c.camera_key == window.camera, during)
+    rows = connection.execute(query.order_by(crops.c.time_us, crops.c.id)).all()
+    return _as_crops(rows) if rows else Crops.empty(0)
+
+
 def has_more_vectors_than(connection: Connection, network_key: int, after: int, count: int) -> bool:
     later = select(vectors.c.crop_id).where(vectors.c.network_key == network_key, vectors.c.crop_id > after)
     return connection.scalar(later.offset(count).limit(1)) is not None
@@ -93,7 +102,7 @@ def delete_some_vectors(connection: Connection, network_key: int) -> list[int]:
 
 
 def _as_crops(rows: Sequence[Any]) -> Crops:
-    ids, data, cameras, micros, tracks = zip(*rows, strict=True)
+    ids, data, cameras, micros, tracks, flaws = zip(*rows, strict=True)
     padded = np.frombuffer(b"".join(data), "<f2").reshape(len(ids), -1)
     return Crops(
         np.array(ids, np.int64),
@@ -101,4 +110,5 @@ def _as_crops(rows: Sequence[Any]) -> Crops:
         np.array(cameras, np.int32),
         np.array(micros, np.int64) / 1e6,
         np.array(tracks, np.int64),
+        np.array(flaws, np.int8),
     )

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from resight.embedding.bundle import Model, StreamName
 from resight.embedding.embedder import Embedder
 from resight.index.protocol import Index
+from resight.ranking.site import Norms
 from resight.store.cameras import camera_keys
 from resight.store.changes import State, read_state
 from resight.store.database import Database
@@ -52,6 +53,10 @@ class View:
     @property
     def models(self) -> list[Loaded]:
         return [self.model, self.next_model] if self.next_model else [self.model]
+
+    @property
+    def norms(self) -> Norms:
+        return self.topology.norms(self.indexes["appearance"])
 
     def keys_of(self, camera_ids: Iterable[str]) -> frozenset[int]:
         return frozenset(self.camera_keys[name] for name in camera_ids if name in self.camera_keys)
@@ -96,6 +101,10 @@ class Follower:
                 self._retired.pop(0)[1].close()
             return self._view
 
+    def prepare(self) -> Norms:
+        """Work out now what the next search would have to."""
+        return self.view.norms
+
     def close(self) -> None:
         self._retire(keep=[])
         for _, resource in self._retired:
@@ -116,8 +125,11 @@ class Follower:
                 self._feeds[key].catch_up(connection, state)
         indexes = {stream: self._feeds[key].index for stream, key in model.networks.items()}
         old = self._view
-        if old and (old.state.topology_version, old.model) == (state.topology_version, model):
-            topology = old.topology
+        same_fit = old and (old.state.topology_version, old.model) == (state.topology_version, model)
+        if old and same_fit and old.state.sequence >= state.pruned_through:
+            topology = old.topology.after_changes(
+                connection, model.networks["appearance"], old.state.sequence
+            )
         else:
             topology = load_topology(connection, state.topology_version, model.networks["appearance"])
         if old and old.state.cameras_version == state.cameras_version:

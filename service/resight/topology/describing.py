@@ -10,10 +10,12 @@ from resight.domain.callers import Caller
 from resight.domain.times import from_micros, from_optional_micros
 from resight.ranking.gaps import CENTRES, ZERO
 from resight.ranking.travel_times import TravelTimes
-from resight.schemas.topology import ClockCorrection, Move, Route, SourceName, Topology, TravelTime
+from resight.schemas.topology import ClockCorrection, Move, Route, Shortfall, SourceName, Topology, TravelTime
 from resight.store.topology import count_labels, read_declared, read_moves
 
 _SOURCES: tuple[SourceName, ...] = get_args(SourceName)
+_ENOUGH_TRANSITS = (30, 100)
+"""The first is usually enough. A weak network or a busy site can need the second."""
 _SHOWN = np.arange(0, np.searchsorted(CENTRES, 2 * 86_400) - ZERO, 3)
 
 
@@ -28,7 +30,7 @@ def describe(context: Context, caller: Caller) -> Topology:
     return Topology(
         version=fitted.version,
         fitted_at=from_optional_micros(fitted.fitted_us),
-        calibrated=fitted.site.calibration is not None,
+        calibrated=fitted.site.calibrated,
         sources=[name for place, name in enumerate(_SOURCES) if travel and travel.samples[..., place].any()],
         labelled_sightings=labels,
         travel_times=[
@@ -59,7 +61,18 @@ def describe(context: Context, caller: Caller) -> Topology:
         routes=sorted(_routes(travel, names), key=lambda route: (route.from_camera, route.to_camera))
         if travel
         else [],
+        shortfall=None if travel else _shortfall(round(fitted.site.transits)),
     )
+
+
+def _shortfall(seen: int) -> Shortfall:
+    enough = next((transits for transits in _ENOUGH_TRANSITS if transits > seen), None)
+    advice = f"The gallery shows about {seen} journeys between cameras"
+    if enough:
+        advice += f", and about {enough - seen} more people must pass from one camera to another."
+    else:
+        advice += ", but at no regular times. Check the cameras' clocks, or declare the times in POST /topology/fit."
+    return Shortfall(transits_seen=seen, transits_needed=enough and enough - seen, advice=advice)
 
 
 def _routes(travel: TravelTimes, names: Mapping[int, str]) -> Iterator[Route]:

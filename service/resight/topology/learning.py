@@ -14,6 +14,7 @@ from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Unavailable
 from resight.domain.times import now, to_micros
 from resight.ranking.fit.site import fit_site
+from resight.ranking.site import FORMAT
 from resight.store.activity import count_after
 from resight.store.changes import read_state
 from resight.store.topology import Basis, DeclaredRoute, Label, insert_fit, replace_declared, replace_labels
@@ -66,7 +67,7 @@ class Learning:
                 )
                 index = view.indexes["appearance"]
                 stretches = sample_stretches(self._context.database, index, basis.crop_count)
-                data = fit_site(stretches, inputs.knowledge(index), basis.crop_count).to_bytes()
+                data = fit_site(stretches, inputs.knowledge(index)).to_bytes()
                 if self._context.writer.run(
                     partial(_publish, view=view, basis=basis, data=data, also=store_evidence)
                 ):
@@ -82,6 +83,11 @@ class Learning:
             took = time.monotonic() - started
             self._rest_until = time.monotonic() + _REST_FACTOR * took
             logger.info("Fitted the topology in %.1f s", took)
+
+    def renew_old_format(self) -> None:
+        """Replace a fit from an earlier release, which gives travel times but no probabilities."""
+        if (basis := self._context.follower.catch_up().topology.basis) and basis.format < FORMAT:
+            self.fit(SYSTEM)
 
     def _is_due(self, view: View) -> bool:
         fitted = view.topology

@@ -4,18 +4,16 @@ from itertools import combinations
 
 import numpy as np
 
-from resight.ranking.arrays import Floats, Rows, components, evenly, unit
-from resight_training.adapt.site import UNTRACKED, Site
-
-VISIT_SECONDS = 30
-BLOCK = 1024
+from resight.domain.columns import Crops
+from resight.ranking.arrays import Floats, Rows, sums_by, unit
+from resight.ranking.fit.casts import fit_casts
+from resight.ranking.visits import label_visits
+from resight_training.adapt.site import Site
 
 
 def means(vectors: Floats, groups: Rows) -> Floats:
     """One mean for each group, where groups are numbered from 0 without gaps."""
-    totals = np.zeros((groups.max() + 1, vectors.shape[1]), vectors.dtype)
-    np.add.at(totals, groups, vectors)
-    return totals / np.bincount(groups).astype(vectors.dtype)[:, None]
+    return sums_by(groups, vectors) / np.bincount(groups).astype(vectors.dtype)[:, None]
 
 
 def without_camera_cast(vectors: Floats, cameras: Rows) -> Floats:
@@ -23,30 +21,12 @@ def without_camera_cast(vectors: Floats, cameras: Rows) -> Floats:
 
 
 def find_visits(site: Site, vectors: Floats) -> Rows:
-    """Number each crop's visit: its track, or else a chain of look-alikes that are close in time."""
-    vectors = without_camera_cast(vectors, site.cameras)
-    _, first_rows, tracks = np.unique(site.tracks, return_index=True, return_inverse=True)
-    untracked = site.tracks == UNTRACKED
-    partners = np.where(untracked, np.arange(len(vectors)), first_rows[tracks])
-    for camera in np.unique(site.cameras[untracked]):
-        rows = np.flatnonzero(untracked & (site.cameras == camera))
-        partners[rows] = rows[_look_alikes(vectors[rows], site.seconds[rows])]
-    return components(len(vectors), np.arange(len(vectors)), partners)
-
-
-def _look_alikes(vectors: Floats, seconds: Floats) -> Rows:
-    """Each crop's best match at about the same time, if few other pairs are as alike; otherwise itself."""
-    sample = vectors[evenly(len(vectors), BLOCK)]
-    unusual = np.quantile(sample @ sample.T - 2 * np.eye(len(sample)), 0.995)
-    partners = np.arange(len(vectors))
-    for start in range(0, len(vectors), BLOCK):
-        rows = np.arange(start, min(start + BLOCK, len(vectors)))
-        similarities = np.where(
-            abs(seconds[rows, None] - seconds) <= VISIT_SECONDS, vectors[rows] @ vectors.T, -1
-        )
-        similarities[np.arange(len(rows)), rows] = -1
-        partners[rows] = np.where(similarities.max(1) > unusual, similarities.argmax(1), rows)
-    return partners
+    """Number each crop's visit, as the service does."""
+    ids = np.arange(len(vectors))
+    crops = Crops(
+        ids, vectors, site.cameras.astype(np.int32), site.seconds, site.tracks, np.zeros(len(ids), np.int8)
+    )
+    return label_visits(crops, fit_casts(crops))
 
 
 def cameras_of(visits: Rows, cameras: Rows) -> Rows:

@@ -11,20 +11,19 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from resight.client import Client
-from resight.domain.columns import Seconds
+from resight.domain.columns import NO_TRACK, Seconds
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Stream
 from resight.embedding.images import decode
 from resight.embedding.regions import Pixels, region_pixels
 from resight.ranking.arrays import Rows, evenly
+from resight.ranking.visits import LONGEST_TRACKED_PAUSE_SECONDS
 from resight.sources.manifest import read_manifest
 from resight_training.crops import read_pixels
 
 MAX_CROPS = 20_000
 LEAST_CROPS = 200
 CROPS_PER_TRACK = 8
-TRACK_GAP_SECONDS = 60
-UNTRACKED = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,7 @@ class Site:
     cameras: Rows
     seconds: Seconds
     tracks: Rows
-    """Numbered across the whole site, or UNTRACKED."""
+    """Numbered across the whole site, or NO_TRACK."""
 
 
 class Listed(Protocol):
@@ -67,10 +66,10 @@ def site_from_gallery(client: Client, view: Stream, limit: int = MAX_CROPS, case
 
 def _site(crops: Sequence[L], limit: int, read: Callable[[list[L]], Pixels]) -> Site:
     """Keep the latest crops: one unbroken stretch of time holds both ends of people's journeys."""
-    tracks, untracked = _tracks(crops), [(crop, UNTRACKED) for crop in crops if crop.track_id is None]
+    tracks, untracked = _tracks(crops), [(crop, NO_TRACK) for crop in crops if crop.track_id is None]
     thinned = [
         (track[row], number)
-        for number, track in enumerate(tracks)
+        for number, track in enumerate(tracks, 1)
         for row in evenly(len(track), CROPS_PER_TRACK)
     ]
     chosen = sorted(thinned + untracked, key=lambda pair: _seconds(pair[0]))[-limit:]
@@ -93,7 +92,7 @@ def _tracks(crops: Sequence[L]) -> list[list[L]]:
     for crop in sorted(crops, key=_seconds):
         if crop.track_id is not None:
             earlier = by_id[crop.camera_id, crop.track_id]
-            if not earlier or _seconds(crop) - _seconds(earlier[-1][-1]) > TRACK_GAP_SECONDS:
+            if not earlier or _seconds(crop) - _seconds(earlier[-1][-1]) > LONGEST_TRACKED_PAUSE_SECONDS:
                 earlier.append([])
             earlier[-1].append(crop)
     return [track for tracks in by_id.values() for track in tracks]

@@ -10,6 +10,7 @@ from resight.api.dependencies import Admin, CaseReference, Investigator, PathId,
 from resight.api.examples import SIGHTING, SIGHTING_FORM, TIME, example
 from resight.api.pictures import Viewable, picture_response
 from resight.schemas.gallery import AddedCrops, Browse, Cameras, Crop, CropPage, NewCrops, NewErasure, Receipt
+from resight.schemas.query import Visit
 
 router = APIRouter(tags=["gallery"])
 
@@ -66,6 +67,12 @@ def get_image(
     """The bytes as they were sent."""
     data, media_type = service.browsing.image(caller, crop_id, case)
     return picture_response(service, data, media_type, viewable=viewable)
+
+
+@router.get("/gallery/{crop_id}/visit")
+def get_visit(crop_id: PathId, caller: Investigator, service: Service, case: CaseReference = None) -> Visit:
+    """The crop's visit, with all of its crops however long it was."""
+    return service.searching.visit(caller, crop_id, case)
 
 
 @router.delete("/gallery/{crop_id}")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import CameraKeys, Ids, Seconds
 from resight.ranking.arrays import Floats, Rows, evenly, expand, find, route_keys
+from resight.ranking.fit.visits import Visits, label_known_visits
 from resight.ranking.gaps import CENTRES, EDGES, ZERO, to_bins
-from resight.ranking.visits import Visits, label_known_visits
 
 _LATER_VISITS = 24
 _SHORTEST_SPAN_SECONDS = 3600.0

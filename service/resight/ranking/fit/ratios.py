@@ -15,6 +15,8 @@ MOST_ROUTES = 3000
 _REACHES = (48, 12, 3)
 """Each finer look at the counts corrects the one before, so a curve is as sharp as its evidence allows."""
 _PRIOR_TRANSITS = 3.0
+_DISCOUNT = 0.75
+"""Taken off any excess of transits, since one alone says little about when others will come."""
 _FEWEST_TRANSITS = 0.9
 
 
@@ -93,9 +95,7 @@ def _common_shape(observed: Floats, expected: Floats) -> Floats:
 
 def _refine(curves: Floats, observed: Floats, expected: Floats, reaches: Sequence[int]) -> Floats:
     for reach in reaches:
-        curves = (
-            curves
-            * (pool(observed, reach) + _PRIOR_TRANSITS)
-            / (pool(expected * curves, reach) + _PRIOR_TRANSITS)
-        )
+        seen, foreseen = pool(observed, reach), pool(expected * curves, reach)
+        seen -= np.clip(seen - foreseen, 0, _DISCOUNT)
+        curves = curves * (seen + _PRIOR_TRANSITS) / (foreseen + _PRIOR_TRANSITS)
     return curves

@@ -1,78 +1,72 @@
-"""Learning travel times and the meaning of a cosine from an unlabelled gallery, each from the other."""
+"""Learning travel times from an unlabelled gallery: likely matches give times, and times give better matches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resight.ranking.arrays import Floats, Rows, sigmoid
-from resight.ranking.fit.calibration import fit_odds
+from resight.ranking.arrays import Floats, Rows
 from resight.ranking.fit.evidence import Evidence
 from resight.ranking.fit.neighbours import Neighbours
 from resight.ranking.fit.ratios import Ratios
 from resight.ranking.scale import Scale
+from resight.ranking.travel_times import to_scores
 
-_MOST_ROUNDS = 6
-_SETTLED_STEPS = 0.2
-_FEWEST_TRANSITS = 8
-_LEAST_GAIN = 0.3
-"""The mean log ratio that transits must get from curves that never saw them, or time is only noise here."""
+_ROUNDS = 2
+_MATCH_SHARE = 0.8
+"""The share of a typical match's cosine at which two visits are as likely to be one person as not."""
+_LEAST_GAIN = 4.0
+_LEAST_GAIN_A_TRANSIT = 0.1
+"""The log likelihood that transits must gain from curves that never saw them, or time is only noise here."""
 _STRIPES = 16
-_FLOOR = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
-    evidence: list[Evidence]
-    cosines: Floats
-    ratios: Floats
-    """With `cosines`, [visits, k]. Each is from curves that never saw its pair, and zero within one camera."""
-    transits: float
+class SelfTaught:
+    """What a gallery teaches by itself."""
+
+    transits: float = 0
+    evidence: Sequence[Evidence] = ()
+    """Empty unless the times of the transits proved informative."""
+    match_cosine: float = 0
+    """The mean cosine of the transits."""
 
 
-def learn(stretches: Sequence[Neighbours], scale: Scale) -> Lesson | None:
-    """Start from the likeliest matches by appearance. Return None unless their times prove informative."""
+def learn(stretches: Sequence[Neighbours], scale: Scale) -> SelfTaught:
+    """Start from the likeliest matches by appearance, and let their times correct the choice."""
     # A stretch with very few visits has shorter rows, and nothing to add to the others.
     width = max((stretch.cosines.shape[1] for stretch in stretches), default=0)
     stretches = [stretch for stretch in stretches if stretch.cosines.shape[1] == width]
     if not width:
-        return None
-    crossing = np.concatenate([~stretch.pairs.within_camera for stretch in stretches])
-    cosines = np.concatenate([stretch.cosines for stretch in stretches])
-    evidence = [_weighted(stretch, _first_beliefs(stretch, scale)) for stretch in stretches]
+        return SelfTaught()
+    log_odds = [2 * (stretch.cosines - scale.between(_MATCH_SHARE)) / scale.step for stretch in stretches]
+    evidence = [_weighted(stretch, odds) for stretch, odds in zip(stretches, log_odds, strict=True)]
     halves = [_halves(stretch) for stretch in stretches]
-    even = np.inf
-    for _ in range(_MOST_ROUNDS):
-        weights = np.concatenate([part.weights for part in evidence])[crossing]
-        if weights.sum() < _FEWEST_TRANSITS:
-            return None
-        held_out = _held_out_ratios(evidence, halves)
-        ratios = np.concatenate(held_out) * crossing
-        if np.average(np.log(ratios[crossing] + _FLOOR), weights=weights) < _LEAST_GAIN:
-            return None
-        odds = fit_odds(cosines.ravel()[crossing], ratios[crossing], scale)
+    for round_ in range(_ROUNDS):
+        ratios = _held_out_ratios(evidence, halves)
+        # Later rounds choose pairs by their times, so only the first is a fair test of them.
+        if round_ == 0 and not _times_tell(weights := _transit_weights(evidence), np.concatenate(ratios)):
+            return SelfTaught(float(weights.sum()))
         evidence = [
-            _weighted(
-                stretch,
-                sigmoid(odds.of(stretch.cosines) + np.log(ratio + _FLOOR).reshape(stretch.cosines.shape)),
-            )
-            for stretch, ratio in zip(stretches, held_out, strict=True)
+            _weighted(stretch, odds + to_scores(ratio, 1).reshape(odds.shape))
+            for stretch, odds, ratio in zip(stretches, log_odds, ratios, strict=True)
         ]
-        if abs(odds.even - even) < _SETTLED_STEPS * scale.step:
-            break
-        even = odds.even
+    weights, cosines = _transit_weights(evidence), np.concatenate([stretch.cosines for stretch in stretches])
     evidence += [stretch.stays() for stretch in stretches]
-    return Lesson(evidence, cosines, ratios.reshape(cosines.shape), float(weights.sum()))
+    return SelfTaught(float(weights.sum()), evidence, float(np.average(cosines.ravel(), weights=weights)))
 
 
-def _first_beliefs(stretch: Neighbours, scale: Scale) -> Floats:
-    elsewhere = ~stretch.pairs.within_camera.reshape(stretch.cosines.shape)
-    best = np.where(elsewhere, stretch.cosines, -1).max(axis=1)
-    return sigmoid(2 * (stretch.cosines - max(np.median(best), scale.between(0.8))) / scale.step)
+def _transit_weights(evidence: Sequence[Evidence]) -> Floats:
+    return np.concatenate([part.weights * ~part.within_camera for part in evidence])
 
 
-def _weighted(stretch: Neighbours, beliefs: Floats) -> Evidence:
-    weights = stretch.weights(beliefs)
+def _times_tell(weights: Floats, ratios: Floats) -> bool:
+    """Half of the pairs may be strangers, so a pair at an unlikely time costs little."""
+    return bool(weights @ np.log((1 + ratios) / 2) > max(_LEAST_GAIN, _LEAST_GAIN_A_TRANSIT * weights.sum()))
+
+
+def _weighted(stretch: Neighbours, log_odds: Floats) -> Evidence:
+    weights = stretch.weights(log_odds)
     return replace(stretch.pairs, weights=weights, transits=weights)
 
 

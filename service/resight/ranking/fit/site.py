@@ -7,20 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.columns import CameraKeys, Crops, Ids, Seconds
-from resight.ranking.arrays import Floats, evenly
-from resight.ranking.fit.calibration import Verdicts, calibrate_by_verdicts, fit_calibration
+from resight.ranking.casts import Casts
+from resight.ranking.fit.casts import fit_casts, sample_visits
 from resight.ranking.fit.evidence import Evidence, Source
 from resight.ranking.fit.neighbours import Neighbours
 from resight.ranking.fit.published import fit_published
-from resight.ranking.fit.scale import measure_scale
+from resight.ranking.fit.scale import measure_plain_scale, measure_scale
 from resight.ranking.fit.self_supervision import learn
 from resight.ranking.fit.travel_times import fit_travel_times
 from resight.ranking.scale import Scale
 from resight.ranking.site import Site
 from resight.ranking.travel_times import TravelTimes
-from resight.ranking.typicality import REFERENCE_CROPS
 
-_FEWEST_TRANSITS_TO_CALIBRATE = 15
 _FEWEST_VERDICTS = 20
 
 
@@ -65,26 +63,26 @@ class Knowledge:
         return holds
 
 
-def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gallery_size: int = 0) -> Site:
-    """Fit to stretches of unbroken footage from all cameras, which sample a gallery of `gallery_size` crops.
+def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None) -> Site:
+    """Fit to stretches of unbroken footage from all cameras.
 
-    The stretches are read one at a time, and the first sets the scale. The result is deterministic.
+    The stretches are read one at a time, and the first sets the scales. The result is deterministic.
     """
     knowledge = knowledge or Knowledge()
-    scale, neighbours, largest = Scale(), list[Neighbours](), 1
-    ids = [np.empty(0, np.int64)]
+    casts, plain_scale, neighbours, visit_ids = Casts(), Scale(), list[Neighbours](), list[Ids]()
     for crops in stretches:
         if knowledge.moved:
             crops = crops[knowledge.still_holds(crops.cameras, crops.seconds)]
         if len(crops):
-            scale = scale if neighbours else measure_scale(crops)
-            neighbours.append(Neighbours.find(crops, scale))
-            ids.append(crops.ids)
-            largest = max(largest, len(crops))
+            if not neighbours:
+                casts, plain_scale = fit_casts(crops), measure_plain_scale(crops)
+            neighbours.append(Neighbours.find(crops, casts))
+            visit_ids.append(crops.ids[neighbours[-1].visits.rows])
         del crops  # Before the next is loaded.
-    lesson = learn(neighbours, scale)
+    scale = measure_scale(neighbours[0]) if neighbours else Scale()
+    taught = learn(neighbours, scale)
 
-    evidence = [*(lesson.evidence if lesson else ())]
+    evidence = list(taught.evidence)
     evidence += [
         Evidence.of_declaration(d.origin, d.destination, d.shortest, d.longest) for d in knowledge.declared
     ]
@@ -98,24 +96,21 @@ def fit_site(stretches: Iterable[Crops], knowledge: Knowledge | None = None, gal
         )
     travel = fit_travel_times(evidence, knowledge.moved) if evidence else None
 
-    verdicts = _verdicts(knowledge.reviewed, travel)
-    calibration = None
-    if lesson and travel and lesson.transits >= _FEWEST_TRANSITS_TO_CALIBRATE:
-        calibration = fit_calibration(
-            lesson.cosines,
-            lesson.ratios,
-            scale,
-            verdicts,
-            compression=travel.compression,
-            sampled=largest / max(gallery_size, largest),
-        )
-    elif verdicts:
-        calibration = calibrate_by_verdicts(verdicts, scale)
-    if calibration:
-        # Where appearance is a weak guide, as on cameras unlike the network's training set, time counts for more.
-        scale = replace(scale, step=calibration.odds.step)
-    sampled = np.concatenate(ids)
-    return Site(scale, travel, calibration, published, sampled[evenly(len(sampled), REFERENCE_CROPS)])
+    # Where few people cross cameras most best matches are strangers, and known matches set the bar instead.
+    even = _even_cosine(knowledge.reviewed, travel, casts, scale.step)
+    site = Site(
+        replace(scale, nearest=max(scale.nearest, taught.match_cosine, even or 0)),
+        plain_scale,
+        travel,
+        published,
+        calibrated=bool(taught.evidence) or even is not None,
+        transits=taught.transits,
+        moved=dict(knowledge.moved),
+    )
+    if not neighbours:
+        return site
+    cameras = np.concatenate([stretch.visits.cameras for stretch in neighbours])
+    return replace(site, sample_ids=np.concatenate(visit_ids)[sample_visits(cameras)])
 
 
 def _current(sightings: Sightings | None, knowledge: Knowledge) -> Sightings | None:
@@ -131,21 +126,26 @@ def _confirmed(reviewed: Reviewed | None) -> Sightings | None:
     return Sightings(reviewed.cases[reviewed.confirmed], crops.cameras, crops.seconds)
 
 
-def _verdicts(reviewed: Reviewed | None, travel: TravelTimes | None) -> Verdicts | None:
-    """Pair one confirmed sighting of each case with the rest, if there are enough of both answers to learn from."""
+def _even_cosine(
+    reviewed: Reviewed | None, travel: TravelTimes | None, casts: Casts, step: float
+) -> float | None:
+    """Return the cosine at which reviewers confirm as often as they reject, if they have done enough of both.
+
+    One confirmed sighting of each case is paired with the rest.
+    """
     if reviewed is None or not reviewed.confirmed.any():
         return None
-    parts = []
+    crops, parts = reviewed.crops, []
+    vectors = casts.remove(crops.vectors, crops.cameras, crops.seconds)
     for case in np.unique(reviewed.cases[reviewed.confirmed]):
         rows = np.flatnonzero(reviewed.cases == case)
         anchor = rows[reviewed.confirmed[rows].argmax()]
         rows = rows[rows != anchor]
-        crops, others = reviewed.crops, reviewed.crops[rows]
-        times: Floats = np.zeros(len(rows))
-        if travel:
-            times = travel.scores(
-                crops.cameras[anchor], crops.seconds[anchor], others.cameras, others.seconds
-            )
-        parts.append((others.vectors @ crops.vectors[anchor], times, reviewed.confirmed[rows]))
-    verdicts = Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
-    return verdicts if min(verdicts.same.sum(), (~verdicts.same).sum()) >= _FEWEST_VERDICTS else None
+        times = travel.between(crops[anchor : anchor + 1], crops[rows])[0] if travel else 0
+        parts.append((vectors[rows] @ vectors[anchor] / step + times, reviewed.confirmed[rows]))
+    log_odds, same = map(np.concatenate, zip(*parts, strict=True))
+    if min(same.sum(), (~same).sum()) < _FEWEST_VERDICTS:
+        return None
+    evens = np.linspace(0, 1, 101)
+    losses = np.logaddexp(0, np.where(same, -1, 1) * (log_odds - evens[:, None] / step)).sum(axis=1)
+    return float(evens[losses.argmin()])

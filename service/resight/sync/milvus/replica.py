@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import Connection
 
-from resight.domain.columns import Crops, Filter, Ids, Vectors
+from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
 from resight.domain.errors import Unavailable
 from resight.index.exact import widen
 from resight.index.segmented import SegmentedIndex, select_nearest
 from resight.store.changes import State, rewritten_since
 from resight.store.cursors import Cursor, read_cursors
 from resight.store.database import Database
-from resight.store.vectors import has_more_vectors_than, vectors_of
+from resight.store.vectors import has_more_vectors_than, timeline_of, vectors_of
 from resight.sync.feed import Feed
 from resight.sync.milvus.server import MOST_RESULTS, Milvus
 
@@ -76,8 +76,12 @@ class MilvusIndex:
         if not cursor.last_id:
             return recent
         older = self._search_milvus(cursor.collection, queries, limit, where)
-        both = Crops.concatenate([older, recent[~np.isin(recent.ids, older.ids)]])
+        both = older.plus(recent)
         return select_nearest(both, queries, limit=limit, where=where)
+
+    def timeline(self, window: Window) -> Crops:
+        with self._database.read() as connection:
+            return timeline_of(connection, window)
 
     def settle(self) -> None:
         self._tail.settle()

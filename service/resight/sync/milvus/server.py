@@ -9,7 +9,7 @@ import numpy as np
 from grpc import RpcError
 from pymilvus import DataType, MilvusClient, MilvusException
 
-from resight.domain.columns import Crops, Filter, Ids, Vectors
+from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
 from resight.domain.errors import SetupError, Unavailable
 from resight.index.exact import widen
 
@@ -140,15 +140,20 @@ def _expression(where: Filter) -> str:
         conditions.append(f"camera in {sorted(map(int, where.cameras))}")
     if where.exclude_cameras:
         conditions.append(f"camera not in {sorted(map(int, where.exclude_cameras))}")
+    # Collections hold no tracks, so whoever else passed during a skipped stay is skipped too.
+    conditions += [f"not {_inside(stay)}" for stay in where.skipped]
     if where.windows is not None:
-        each = (" and ".join([f"camera == {w.camera:d}", *_between(w.since, w.until)]) for w in where.windows)
-        conditions.append("(" + (" or ".join(f"({window})" for window in each) or "id < 0") + ")")
+        conditions.append("(" + (" or ".join(map(_inside, where.windows)) or "id < 0") + ")")
         since = max(since, min((window.since for window in where.windows), default=since))
         until = min(until, max((window.until for window in where.windows), default=until))
     if 0 <= until - since < PARTITIONS * DAY_SECONDS:
         # Milvus skips partitions only for a list of keys, not for a range.
         conditions.append(f"day in {list(range(_day(since), _day(until) + 1))}")
     return " and ".join(conditions)
+
+
+def _inside(window: Window) -> str:
+    return "(" + " and ".join([f"camera == {window.camera:d}", *_between(window.since, window.until)]) + ")"
 
 
 def _between(since: float, until: float) -> list[str]:

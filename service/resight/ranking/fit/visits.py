@@ -1,0 +1,46 @@
+"""Visits as a fit counts them: a few moments of each, however long it lasted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from resight.domain.columns import CameraKeys, Ids, Seconds
+from resight.ranking.arrays import Rows
+from resight.ranking.visits import LONGEST_PAUSE_SECONDS
+
+MOMENTS = 4
+
+
+def label_known_visits(people: Ids, cameras: CameraKeys, seconds: Seconds) -> Rows:
+    """Number each labelled sighting's visit, in order of person."""
+    order = np.lexsort((seconds, cameras, people))
+    breaks = np.diff(seconds[order]) > LONGEST_PAUSE_SECONDS
+    breaks |= (np.diff(cameras[order]) != 0) | (np.diff(people[order]) != 0)
+    labels = np.empty(len(order), np.intp)
+    labels[order] = np.append(0, np.cumsum(breaks))
+    return labels
+
+
+@dataclass(frozen=True, slots=True)
+class Visits:
+    """Where and when each of n visits took place."""
+
+    cameras: CameraKeys
+    moments: Seconds
+    """[n, MOMENTS] times spread over each visit, so that a long stay counts no more than a short one."""
+    rows: Rows
+    """[n, MOMENTS] the crops taken at those times."""
+
+    @classmethod
+    def of(cls, labels: Rows, cameras: CameraKeys, seconds: Seconds) -> Self:
+        order = np.lexsort((seconds, labels))
+        sizes = np.bincount(labels)[:, None]
+        rows = order[
+            np.cumsum(sizes)[:, None] - sizes + (2 * np.arange(MOMENTS) + 1) * sizes // (2 * MOMENTS)
+        ]
+        return cls(cameras[rows[:, 0]], seconds[rows], rows)
+
+    @property
+    def seconds(self) -> Seconds:
+        return self.moments[:, MOMENTS // 2]

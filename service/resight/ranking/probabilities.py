@@ -1,0 +1,82 @@
+"""From re-ranking scores to the chance that a crop is the person, and to whether they are there at all."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resight.domain.flaws import Flaws
+from resight.ranking.arrays import Floats, sigmoid
+from resight.ranking.reranking import Scored
+from resight.ranking.scale import Scale
+from resight.ranking.weights import Features, Weights, weigh
+
+LIKELY = 0.5
+_MOST_IF_INDISTINCT = 0.45
+_MOST_ACROSS_COLOURING = 0.7
+"""However alike two crops are, a blur on either side, or grey against colour, leaves this much doubt."""
+
+
+def presence_features(scored: Scored, scale: Scale, probe_flaws: Flaws) -> Features:
+    """What says whether the person is there, were each crop the best that a search found."""
+    # How far matches stand above strangers here. With a weak network, a low score says little.
+    separation = scale.nearest / scale.step
+    shared = {
+        "constant": 1,
+        "separation": separation,
+        "timed": scored.timed,
+        "typical_score": np.median(scored.evidence[: scored.neighbours]),
+        "indistinct_probe": Flaws.INDISTINCT in probe_flaws,
+    }
+    own = {
+        "score_by_separation": scored.evidence * separation,
+        "time": scored.features["time"],
+    }
+    return own | {name: np.full(len(scored.evidence), value, np.float32) for name, value in shared.items()}
+
+
+def probability_features(scored: Scored, presence: Floats) -> Features:
+    """A crop that trails the best is likelier to be a look-alike.
+
+    The best is taken from the other cameras, because finding the probe's own visit says nothing about them.
+    """
+    own_camera = {name: scored.features[name] for name in ("same_camera", "own_visit")}
+    nearest = scored.evidence[: scored.neighbours]
+    elsewhere = (own_camera["same_camera"] + own_camera["own_visit"])[: scored.neighbours] == 0
+    lag = np.maximum(nearest.max(where=elsewhere, initial=nearest.min()) - scored.evidence, 0)
+    return {"constant": np.ones_like(presence), "presence": presence, "lag": lag, **own_camera}
+
+
+def ceilings(flaws: NDArray[np.int8], probe_flaws: Flaws) -> Floats:
+    """Return the highest probability that each crop can have."""
+    indistinct = (flaws | probe_flaws) & Flaws.INDISTINCT != 0
+    other_colouring = (flaws ^ probe_flaws) & Flaws.COLOURLESS != 0
+    return np.where(indistinct, _MOST_IF_INDISTINCT, np.where(other_colouring, _MOST_ACROSS_COLOURING, 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Chances:
+    """For each crop. Both assume that the person is as likely to be in the gallery as not."""
+
+    probabilities: Floats
+    presence: Floats
+    """The log odds that the person is among any crops of which this one is the best."""
+
+    @classmethod
+    def of(
+        cls, scored: Scored, flaws: NDArray[np.int8], scale: Scale, probe_flaws: Flaws, weights: Weights
+    ) -> Self:
+        presence = weigh(weights.presence, presence_features(scored, scale, probe_flaws))
+        probabilities = sigmoid(weigh(weights.probability, probability_features(scored, presence)))
+        return cls(np.minimum(probabilities, ceilings(flaws, probe_flaws)), presence)
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(self.probabilities[rows], self.presence[rows])
+
+    def confident(self, weights: Weights) -> bool | None:
+        """Whether the person is among these crops, or None if the evidence cannot tell."""
+        likely = self.probabilities >= LIKELY
+        if likely.any():
+            return True if self.presence[likely].max() > weights.present_above else None
+        return False if self.presence.max(initial=-np.inf) < weights.absent_below else None
