@@ -1,0 +1,1 @@
+"""The suite of sites that judges the ranking, and the fit of its weights."""

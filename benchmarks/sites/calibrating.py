@@ -1,0 +1,78 @@
+"""Fitting the weights that turn scores into probabilities, and the limits of `confident`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from benchmarks.sites.examples import Example
+from benchmarks.sites.fitting import minimise, named
+from resight.ranking.probabilities import presence_features, probability_features
+from resight.ranking.weights import Features, Weights, weigh
+
+_FEWEST_ABSENT = 10
+_SHOWN = 20
+_ERROR_SHARE = 0.035
+"""Of all the present, and of all the absent. The aim of a tenth must hold on the hardest site too."""
+
+
+def _logistic(features: Sequence[Features], right: np.ndarray, shares: np.ndarray) -> dict[str, float]:
+    table = np.concatenate([np.column_stack([*each.values()]) for each in features])
+    targets, weights = torch.tensor(right * 1.0).float(), torch.tensor(shares / shares.mean()).float()
+    fitted, _ = minimise(table, lambda logits: binary_cross_entropy_with_logits(logits, targets, weights))
+    return named([*features[0]], fitted)
+
+
+def _rows(features: Features, rows: np.ndarray) -> Features:
+    return {name: column[rows] for name, column in features.items()}
+
+
+def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
+    """The question is whether the person went anywhere else. In each scenario, yes and no weigh the same."""
+    counts = Counter((example.scenario, example.matches > 0) for example in examples)
+    examples = [
+        e
+        for e in examples
+        if e.site.calibrated
+        and "late" not in e.scenario
+        and e.elsewhere.any()
+        and counts[e.scenario, False] >= _FEWEST_ABSENT
+    ]
+    present = np.array([e.matches > 0 for e in examples])
+    shares = np.array([1 / counts[e.scenario, e.matches > 0] for e in examples])
+    scored = [e.scored(weights) for e in examples]
+    best = [
+        np.flatnonzero(e.elsewhere)[[s.evidence[e.elsewhere].argmax()]]
+        for e, s in zip(examples, scored, strict=True)
+    ]
+    shown = [np.argsort(-each.scores)[:_SHOWN] for each in scored]
+
+    features = [
+        presence_features(s, e.site.scale, e.ranker.probes.flaws)
+        for e, s in zip(examples, scored, strict=True)
+    ]
+    presence = _logistic([_rows(f, rows) for f, rows in zip(features, best, strict=True)], present, shares)
+    log_odds = [weigh(presence, each) for each in features]
+
+    pairs = [
+        _rows(probability_features(*each[:2]), each[2]) for each in zip(scored, log_odds, shown, strict=True)
+    ]
+    same = np.concatenate([e.same[rows] for e, rows in zip(examples, shown, strict=True)])
+    probability = _logistic(pairs, same, shares.repeat([len(rows) for rows in shown]))
+
+    highest = np.array([odds[e.elsewhere].max() for e, odds in zip(examples, log_odds, strict=True)])
+    timed = np.array([each.timed for each in scored])
+    absent_below, present_above = (
+        np.quantile(highest[kind & timed], share, weights=shares[kind & timed], method="inverted_cdf")
+        for kind, share in ((present, _ERROR_SHARE), (~present, 1 - _ERROR_SHARE))
+    )
+    return replace(
+        weights,
+        presence=presence,
+        probability=probability,
+        present_above=round(float(present_above), 2),
+        absent_below=round(float(absent_below), 2),
+    )
