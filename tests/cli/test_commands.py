@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from tests.support.crops import START, add, crop, crop_json, embedding, eventually, picture
+from PIL import Image
+from tests.support.crops import START, add, crop, crop_json, drawing, embedding, eventually, picture
 from tests.support.models import tiny_bundle
 from tests.support.postgres import free_port
 
@@ -41,6 +42,29 @@ def test_query_prints_matches_as_a_table_or_as_json(client, run, monkeypatch, tm
     assert json.loads(reply)["matches"][0]["crop_id"] == crop_id
     status, message = run("query", probe, "--camera", "dock", "--time", "noon")
     assert (status, "not a time" in message) == (1, True)
+
+
+def test_query_asks_what_the_api_can(client, run, monkeypatch, tmp_path):
+    monkeypatch.setenv("RESIGHT_URL", client.url)
+    places = ("lobby", 0), ("lobby", 2), ("dock", 60), ("dock", 4000), ("yard", 120)
+    ids = [added.id for added in client.add([crop(3, camera, timestamp=START + at) for camera, at in places])]
+    add(client, range(10, 15), "yard")
+    frame = Image.new("RGB", (200, 100), "grey")
+    frame.paste(drawing(3), (100, 20))
+    frame.save(probe := tmp_path / "frame.png")
+
+    def found(*options):
+        reply = json.loads(run("query", probe, "--box", "100,20,132,84", "--json", *options)[1])
+        return [match["crop_id"] for match in reply["matches"] if match["visual_score"] > 0.999]
+
+    assert sorted(found()) == ids
+    assert len(found("--visits")) == 4
+    assert sorted(found("--exclude-camera", "lobby", "--exclude-camera", "yard")) == ids[2:4]
+    assert found("--only-camera", "dock", "--newest") == [ids[3], ids[2]]
+    assert sorted(found("--since", START + 30, "--until", START + 200)) == [ids[2], ids[4]]
+    table = run("query", probe, "--visits", "--camera", "lobby", "--time", START)[1]
+    assert "Last seen" in table and "about 30 more people" in table
+    assert "box" in run("query", probe, "--box", "1,2,3")[1]
 
 
 def test_mistakes_in_set_up_are_one_clear_line(run, monkeypatch, tmp_path):
