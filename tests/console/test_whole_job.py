@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 from tests.support.browser import cards, go, name_case, open_case, pick, press, probes, searched, sightings
-from tests.support.crops import encode
+from tests.support.crops import START, encode, picture
 
-from resight.client import Uploader
+from resight.client import NewCrop, Uploader
 from resight.demo.site import draw_site
 
 pytestmark = pytest.mark.browser
@@ -112,3 +112,33 @@ def test_one_courier_of_six_is_traced_verified_exported_and_erased(admin, site, 
     page.get_by_label("Camera pair").select_option("corridor ↔ dock")
     expect(page.get_by_role("row", name="corridor → dock")).to_contain_text("1 min")
     expect(page.locator(".curve")).to_have_count(2)
+
+
+def test_confirming_a_long_stay_puts_all_of_it_in_the_case_and_a_hold_covers_it(start, signed_in):
+    client = start()
+    embedder = client.server.resight.context.follower.view.model.embedder
+    [vectors] = embedder.embed([embedder.cut(picture(1), ["appearance"])])
+    frames = [
+        NewCrop(
+            embedding=vectors["appearance"].tolist(), camera_id="lobby", timestamp=START + n / 5, track_id=7
+        )
+        for n in range(10_500)
+    ]
+    for first in range(0, len(frames), 1000):
+        client.add(frames[first : first + 1000], model=client.health().model.id)
+    page = signed_in(client)
+    open_case(page, "theft")
+    pick(page, picture(1))
+    expect(cards(page)).to_have_count(1)
+    expect(cards(page)).to_contain_text("long stay")
+
+    press(cards(page), "Confirm")
+    expect(probes(page)).to_have_count(2)
+    go(page, "Timeline")
+    page.get_by_role("button", name="Hold").click()
+    press(page.get_by_role("dialog"), "Place hold")
+    expect(page.get_by_text("is in place")).to_be_visible()
+
+    [sighting] = client.open_case("theft").sightings
+    assert len(sighting.crop_ids) == len(frames)
+    assert client.erase(cameras=["lobby"], until=START + 9000, preview=True).held == len(frames)

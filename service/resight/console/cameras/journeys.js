@@ -25,16 +25,16 @@ function pairsOf(routes) {
 const refit = (label, reload, kind) =>
   session.me.role === "admin" && button(label, () => post("topology/fit", {}).then(reload), { kind });
 
-function nothingLearnt(reload) {
-  const text =
-    "They are learnt once enough people have passed between cameras. Until then, searches rank by appearance.";
+function nothingLearnt({ shortfall }, reload) {
+  const advice = shortfall?.advice ?? "They are learnt once enough people have passed between cameras.";
+  const text = `${advice} Until then, searches rank by appearance.`;
   const state = empty("route", "No travel times yet", text, refit("Learn from the gallery now", reload, "primary"));
   return html("div", { class: "panel" }, state);
 }
 
 export function journeys(topology, cameras, reload) {
   const pairs = pairsOf(topology.routes);
-  if (!pairs.length) return nothingLearnt(reload);
+  if (!pairs.length) return nothingLearnt(topology, reload);
   const detail = html("div", { class: "stack" });
   const choices = pairs.map((pair, index) => [String(index), pair.cameras.map(cameraName).join(" ↔ ")]);
   choices.sort(([, one], [, other]) => byName(one, other));

@@ -2,13 +2,13 @@
 
 import { button } from "../shared/controls.js";
 import { html } from "../shared/dom.js";
-import { cameraName, clock, count, day, duration, percent, secondsBetween, timeElement } from "../shared/format.js";
+import { cameraName, clock, day, duration, percent, secondsBetween, timeElement } from "../shared/format.js";
 import { badge } from "../shared/states.js";
 import { cropThumbnail } from "../shared/thumbnail.js";
-import { showVisit } from "../shared/visit-dialog.js";
+import { showVisit, visitSize } from "../shared/visit-dialog.js";
 import { myVerdict, sightingOf } from "../shell/cases.js";
 import { search } from "./model.js";
-import { cropProbe, probeThumbnail } from "./probe.js";
+import { probeThumbnail } from "./probe.js";
 import { confirm, reject, withdraw } from "./verdicts.js";
 
 export const LIKELY = 0.5;
@@ -78,16 +78,15 @@ function gap({ timestamp }) {
 const enlarge = (match) => showVisit({ ...match, ...match.visit }, probeThumbnail(search.probes[0]));
 
 function actions(match, verdict) {
-  const cropIds = [...new Set([match.crop_id, ...match.visit.crop_ids])];
   const focus = (name) => ({ "data-focus": `${name} ${match.crop_id}` });
   const first = { kind: "compact", symbol: "check", "data-key": "c", ...focus("confirm") };
   return html(
     "div",
     { class: "pair" },
-    button("Confirm", () => confirm(cropProbe(match), cropIds), first),
+    button("Confirm", () => confirm(match), first),
     verdict === "rejected"
-      ? button("Undo", () => withdraw(cropIds), { kind: "compact", ...focus("reject") })
-      : button("Reject", () => reject(cropIds), {
+      ? button("Undo", () => withdraw(match), { kind: "compact", ...focus("reject") })
+      : button("Reject", () => reject(match), {
           kind: "compact",
           symbol: "cross",
           "data-key": "r",
@@ -129,7 +128,7 @@ export function card(match) {
       { class: "card-text" },
       html("header", {}, html("h3", { title: camera }, cameraName(camera)), confidence(match)),
       html("p", {}, timeElement(timestamp, clock(timestamp))),
-      html("p", { class: "muted small" }, `${day(timestamp)} · ${count(visit.crop_ids.length, "crop")}`),
+      html("p", { class: "muted small" }, `${day(timestamp)} · ${visitSize(visit)}`),
       gap(match),
       others.map((review) => html("p", { class: "muted small truncate" }, `${review.reviewer} ${review.verdict} this`)),
       html("dl", {}, appearance(match), journey(match)),

@@ -30,6 +30,8 @@ function welcome() {
 }
 
 function confidenceNotice({ confident, asked }, open) {
+  if (confident == null && open.some(({ probability }) => probability != null))
+    return notice("info", "The evidence cannot tell", "The person may or may not be here. Judge each visit by eye.");
   if (confident == null) {
     const title = `No confidence figures ${asked.mode === "long_term" ? "in long-term mode" : "for this search"}`;
     return open.length > 0 && notice("info", title, "These are only the closest visits. Judge each by eye.");

@@ -39,3 +39,11 @@ export async function cameraIds() {
   const { cameras } = await get("cameras");
   return cameras.map((camera) => camera.camera_id).sort(byName);
 }
+
+const IDS_A_REQUEST = 9999;
+
+/** Divide crop ids among as many requests as the server's limit needs. */
+export const inBatches = (ids) =>
+  Array.from({ length: Math.ceil(ids.length / IDS_A_REQUEST) }, (_, batch) =>
+    ids.slice(batch * IDS_A_REQUEST, (batch + 1) * IDS_A_REQUEST),
+  );

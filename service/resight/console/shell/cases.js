@@ -1,6 +1,6 @@
 // Choosing the open case, and reviewing sightings in it.
 
-import { get, post } from "../shared/api.js";
+import { get, inBatches, post, underCase } from "../shared/api.js";
 import { action, button, field, link } from "../shared/controls.js";
 import { ask } from "../shared/dialog.js";
 import { html } from "../shared/dom.js";
@@ -20,8 +20,16 @@ export const myVerdict = (sighting) => sighting?.reviews.find(({ reviewer }) => 
 export const loadCase = async (id = session.case.id) => setCase(await get(`cases/${id}`));
 
 /** `verdict` is "confirmed", "rejected", or null to withdraw one's review. */
-export async function review(cropIds, verdict) {
-  setCase(await post(`cases/${session.case.id}/reviews`, { crop_ids: cropIds, verdict }));
+export async function review([first, ...rest], verdict) {
+  // The first crop goes with every batch, which keeps them in one sighting.
+  for (const batch of rest.length ? inBatches(rest) : [[]])
+    setCase(await post(`cases/${session.case.id}/reviews`, { crop_ids: [first, ...batch], verdict }));
+}
+
+/** A match's crops, its best first. A search lists only a sample of a long visit's. */
+export async function cropsOfMatch({ crop_id: best, visit }) {
+  const whole = visit.complete ? visit : await get(`gallery/${best}/visit`, underCase());
+  return [...new Set([best, ...whole.crop_ids])];
 }
 
 async function recentCases(close) {

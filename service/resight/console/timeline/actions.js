@@ -1,7 +1,7 @@
 // Exporting a case, holding its crops, and erasing the person.
 
 import { startFrom } from "../search/model.js";
-import { getFile, post, remove, underCase } from "../shared/api.js";
+import { getFile, inBatches, post, remove, underCase } from "../shared/api.js";
 import { field, table } from "../shared/controls.js";
 import { ask } from "../shared/dialog.js";
 import { html } from "../shared/dom.js";
@@ -34,9 +34,28 @@ export async function holdCrops() {
       field("Reason (optional)", reason),
     ],
     confirm: "Place hold",
-    submit: () => post("holds", { ...underCase(), crop_ids: cropIds, reason: reason.value || undefined }),
+    submit: () => postInBatches("holds", cropIds, { reason: reason.value || undefined }),
   });
-  if (held) toast(`Hold ${held.id} is in place.`);
+  if (held) toast(`Hold ${held.map(({ id }) => id).join(", ")} is in place.`);
+}
+
+async function postInBatches(path, cropIds, fields) {
+  const replies = [];
+  for (const batch of inBatches(cropIds)) replies.push(await post(path, { ...underCase(), ...fields, crop_ids: batch }));
+  return replies;
+}
+
+/** Returns one receipt for all the batches. */
+async function erase(cropIds, fields) {
+  const [total, ...others] = await postInBatches("gallery/erase", cropIds, fields);
+  for (const receipt of others) {
+    for (const name of ["erased", "held", "probes", "held_probes"]) total[name] += receipt[name];
+    const cameras = new Map(Object.entries(total.by_camera));
+    for (const [camera, crops] of Object.entries(receipt.by_camera))
+      cameras.set(camera, (cameras.get(camera) ?? 0) + crops);
+    Object.assign(total, { id: `${total.id}, ${receipt.id}`, by_camera: Object.fromEntries(cameras) });
+  }
+  return total;
 }
 
 const byCamera = ({ by_camera: counts }) =>
@@ -56,8 +75,8 @@ export async function erasePerson() {
   // A disputed sighting may be someone else.
   const sightings = timelineSightings().filter(({ status }) => status !== "disputed");
   if (!sightings.length) return toast("Every sighting is disputed, so none is erased.");
-  const selection = { ...underCase(), crop_ids: cropsOf(sightings) };
-  const preview = await post("gallery/erase", { ...selection, preview: true });
+  const cropIds = cropsOf(sightings);
+  const preview = await erase(cropIds, { preview: true });
   const reason = reasonInput();
   const receipt = await ask({
     title: "Erase this person’s confirmed visits",
@@ -72,7 +91,7 @@ export async function erasePerson() {
     ],
     confirm: preview.erased > 0 && `Erase ${count(preview.erased, "crop")}`,
     kind: "danger",
-    submit: () => post("gallery/erase", { ...selection, reason: reason.value || undefined }),
+    submit: () => erase(cropIds, { reason: reason.value || undefined }),
   });
   if (!receipt) return;
   forgetPictures();
