@@ -1,4 +1,6 @@
-"""`python -m benchmarks.sites report DATA` judges the ranking on several sites, and `fit DATA` refits its weights.
+"""`python -m benchmarks.sites report DATA` judges the ranking on several sites.
+
+`fit` refits its weights, and `ablate` shows what each of them is worth.
 
 DATA holds the folders Market-1501, CUHK03, WARD and PKU-Reid, and the blind network, osnet_x0_25_msmt17.onnx.
 """
@@ -16,29 +18,41 @@ import numpy as np
 
 from benchmarks.report import heading
 from benchmarks.sites import recordings, scenarios, tracks
+from benchmarks.sites.ablating import ablate
 from benchmarks.sites.embeddings import Embeddings
 from benchmarks.sites.examples import examples_of
 from benchmarks.sites.lingering import measure_lingering
-from benchmarks.sites.measuring import measure_confidence, measure_filters, measure_ranks, serving
+from benchmarks.sites.measuring import (
+    is_present,
+    measure_confidence,
+    measure_filters,
+    measure_ranks,
+    score_cosine,
+    serving,
+)
 from benchmarks.sites.month import other_days
 from benchmarks.sites.networks import BLIND_FILE, blind_bundle
 from benchmarks.sites.pictures import PLAIN
 from benchmarks.sites.walks import with_walks
 from resight.embedding.bundle import DEFAULT_MODEL, find_model
+from resight.evaluation.runner import TOP_K
 from resight.evaluation.scoring import Scores
 from resight.ranking import weights
 
+_VARIANT_TOP_K = 100
 _MOST_PROBES = 750
-"""For a variant. A benchmark as it was published is asked all of its queries."""
+"""For a variant. A benchmark as it was published is asked all of its queries, for as many matches as can be had."""
 _FILTER_TOLERANCE = 5
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sites", description=__doc__)
     option = parser.add_argument
-    option("action", choices=("report", "fit"))
+    option("action", choices=("report", "fit", "ablate"))
     option("data", type=Path)
-    option("--only", default="", help="report on the scenarios whose names match this regular expression")
+    option(
+        "--only", default="", help="use only the reported scenarios whose names match this regular expression"
+    )
     option("--probes", type=int, help="report on at most this many in each scenario")
     option("--seed", type=int, default=0, help="chooses the made-up times")
     option("--cache", type=Path, default=Path(tempfile.gettempdir(), "resight-sites"), help="for embeddings")
@@ -57,11 +71,19 @@ def report_scenario(scenario: scenarios.Scenario, embeddings: Embeddings, most_p
     probes = probes[: most_probes or (_MOST_PROBES if scenario.variants else None)]
     with serving(scenario.recording.gallery, embeddings) as gallery:
         print(scenario.name)
-        if "month" in scenario.variants:
+        present, top_k = (
+            probes[is_present(probes, gallery.shots)],
+            _VARIANT_TOP_K if scenario.variants else TOP_K,
+        )
+        if month := "month" in scenario.variants:
             gallery.add_strangers(other_days(gallery.shots, embeddings.of(gallery.shots)))
         for elsewhere in (False, True) if "idle times" in scenario.variants else (False,):
-            plain = measure_ranks(gallery, probes, elsewhere=elsewhere, metric="visual", rerank=False)
-            default = measure_ranks(gallery, probes, elsewhere=elsewhere)
+            default = measure_ranks(gallery, present, top_k, elsewhere=elsewhere)
+            plain = (
+                measure_ranks(gallery, present, top_k, metric="visual", rerank=False)
+                if month
+                else score_cosine(gallery, present, embeddings, top_k, elsewhere=elsewhere)
+            )
             where = "other cameras" if elsewhere else "all cameras"
             print(
                 f"  {where}, ranks 1, 5, 20 and mAP: cosine {_ranks(plain)}, default search {_ranks(default)}"
@@ -126,11 +148,18 @@ def fit(arguments: argparse.Namespace, networks: dict[str, Embeddings]) -> None:
     print(f"Wrote {weights.FILE}, from {len(examples)} probes.")
 
 
+def ablate_weights(arguments: argparse.Namespace, networks: dict[str, Embeddings]) -> None:
+    chosen = (
+        s for s in scenarios.reported(arguments.data, arguments.seed) if re.search(arguments.only, s.name)
+    )
+    ablate([example for s in chosen for example in examples_of(s, networks[s.network])], weights.WEIGHTS)
+
+
 def main() -> None:
     arguments = parse_arguments()
     bundles = {"default": find_model(DEFAULT_MODEL), "blind": blind_bundle(arguments.data / BLIND_FILE)}
     networks = {name: Embeddings(bundle, arguments.cache) for name, bundle in bundles.items()}
-    {"report": report, "fit": fit}[arguments.action](arguments, networks)
+    {"report": report, "fit": fit, "ablate": ablate_weights}[arguments.action](arguments, networks)
 
 
 if __name__ == "__main__":

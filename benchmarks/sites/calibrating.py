@@ -10,12 +10,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from benchmarks.sites.examples import Example
 from benchmarks.sites.fitting import minimise, named
-from resight.ranking.probabilities import presence_features, probability_features
+from resight.ranking.probabilities import presence_features, probability_features, returning_features
 from resight.ranking.weights import Features, Weights, weigh
 
 _FEWEST_ABSENT = 10
 _SHOWN = 20
-_ERROR_SHARE = 0.035
+_ERROR_SHARE = 0.05
 """Of all the present, and of all the absent. The aim of a tenth must hold on the hardest site too."""
 
 
@@ -63,6 +63,17 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     same = np.concatenate([e.same[rows] for e, rows in zip(examples, shown, strict=True)])
     probability = _logistic(pairs, same, shares.repeat([len(rows) for rows in shown]))
 
+    later = [np.flatnonzero(s.features["same_camera"] * (s.features["time"] <= 0) * s.timed) for s in scored]
+    returns = [
+        returning_features(s.features["pooled_cosine"][rows], e.site.scale)
+        for e, s, rows in zip(examples, scored, later, strict=True)
+        if "returns" in e.scenario
+    ]
+    came_back = np.concatenate(
+        [e.same[rows] for e, rows in zip(examples, later, strict=True) if "returns" in e.scenario]
+    )
+    returning = _logistic(returns, came_back, np.ones(len(came_back)))
+
     highest = np.array([odds[e.elsewhere].max() for e, odds in zip(examples, log_odds, strict=True)])
     timed = np.array([each.timed for each in scored])
     absent_below, present_above = (
@@ -72,6 +83,7 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     return replace(
         weights,
         presence=presence,
+        returning=returning,
         probability=probability,
         present_above=round(float(present_above), 2),
         absent_below=round(float(absent_below), 2),

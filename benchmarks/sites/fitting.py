@@ -10,6 +10,10 @@ from torch.nn.functional import softplus
 from benchmarks.sites.examples import Example
 from resight.ranking.weights import Graph
 
+_SCORED = (
+    *("cosine", "expanded_cosine", "same_camera", "own_visit", "repeat", "other_colouring", "indistinct"),
+    *("neighbours_time", "best_hop", "mean_hop"),
+)
 _OWN_CAMERA_WEIGHT = 0.1
 """Benchmarks ignore the person's crops in the probe's camera, but an investigator wants them ranked too."""
 _FIRST_MATCH_WEIGHTS = 4, 1.5
@@ -63,9 +67,9 @@ def fit_score(
 ) -> tuple[dict[str, float], float]:
     """The loss grows with the rank of each right answer, as mAP falls, and with that of the first, as CMC does."""
     examples = [example for example in examples if example.matches]
-    described = [example.features(graph) for example in examples]
-    for features in described:
-        del features["time"]  # It is part of best_hop, and has a weight of its own only in presence.
+    described = [
+        {name: features[name] for name in _SCORED} for features in (e.features(graph) for e in examples)
+    ]
     right, own = (
         _padded([e.same & (e.elsewhere == elsewhere) for e in examples]) for elsewhere in (True, False)
     )

@@ -15,14 +15,13 @@ from resight.client import Client, NewCrop, Probe
 from resight.domain.settings import Settings
 from resight.evaluation.layouts import Sample
 from resight.evaluation.protocols import Trial
-from resight.evaluation.runner import temporary_server
+from resight.evaluation.runner import Ranked, temporary_server
 from resight.evaluation.scoring import Scores, score_rankings
 from resight.ranking.probabilities import LIKELY
-from resight.schemas.query import Matches
+from resight.schemas.query import Matches, Query
 
 _BATCH = 500
-_TOP_K = 1000
-_FILTER_TRIES = 100
+_FILTER_PROBES = 40
 
 
 class Gallery:
@@ -51,9 +50,12 @@ class Gallery:
                 self.client.add(crops[start : start + _BATCH], model=self._model)
         self.client.fit_topology()
 
-    def ask(self, probes: Shots, row: int, *, elsewhere: bool = False, **options: object) -> Matches:
-        options["exclude_cameras"] = [str(probes.cameras[row])] if elsewhere else []
-        return self.client.query(Probe(**_placed(probes, row)), **options)
+    def ask(
+        self, probes: Shots, row: int, *, elsewhere: bool = False, reply: type = Matches, **options: object
+    ):
+        excluded = [str(probes.cameras[row])] if elsewhere else []
+        query = Query(probes=[Probe(**_placed(probes, row))], exclude_cameras=excluded, **options)
+        return self.client.call(reply, "POST", "/query", query)
 
     @property
     def ids(self) -> list[str]:
@@ -87,9 +89,8 @@ def is_present(probes: Shots, gallery: Shots) -> np.ndarray:
     )
 
 
-def measure_ranks(gallery: Gallery, probes: Shots, **options: object) -> Scores:
+def _trial(gallery: Gallery, probes: Shots) -> Trial:
     """The person's own crops in the probe's camera count neither way, and other people's there are wrong."""
-    probes = probes[is_present(probes, gallery.shots)]
     query, crops = (
         tuple(
             Sample(Path(), person, str(camera))
@@ -97,10 +98,21 @@ def measure_ranks(gallery: Gallery, probes: Shots, **options: object) -> Scores:
         )
         for shots in (probes, gallery.shots)
     )
-    rankings = (
-        gallery.matched(gallery.ask(probes, row, top_k=_TOP_K, **options)) for row in range(len(probes))
-    )
-    return score_rankings(Trial("standard", query, (*crops, Sample(Path(), NOBODY, ""))), rankings)
+    return Trial("standard", query, (*crops, Sample(Path(), NOBODY, "")))
+
+
+def measure_ranks(gallery: Gallery, probes: Shots, top_k: int, **options: object) -> Scores:
+    replies = (gallery.ask(probes, row, reply=Ranked, top_k=top_k, **options) for row in range(len(probes)))
+    return score_rankings(_trial(gallery, probes), map(gallery.matched, replies))
+
+
+def score_cosine(
+    gallery: Gallery, probes: Shots, embeddings: Embeddings, top_k: int, *, elsewhere: bool
+) -> Scores:
+    """What `metric=visual` with `rerank=false` gives, worked out directly to save time."""
+    cosines = embeddings.of(probes) @ embeddings.of(gallery.shots).T
+    cosines -= 2 * elsewhere * (probes.cameras[:, None] == gallery.shots.cameras)
+    return score_rankings(_trial(gallery, probes), (np.argsort(-row)[:top_k] for row in cosines))
 
 
 @dataclass(frozen=True)
@@ -139,7 +151,7 @@ def measure_confidence(gallery: Gallery, probes: Shots) -> Confidence | None:
 def measure_filters(gallery: Gallery, probes: Shots) -> list[float]:
     """Return how many points a visit's probability moves under each of several filters that it passes."""
     moves = []
-    for row in range(0, len(probes), max(len(probes) // _FILTER_TRIES, 1)):
+    for row in range(0, len(probes), max(len(probes) // _FILTER_PROBES, 1)):
         matches = gallery.ask(probes, row, group_by="visit", top_k=5).matches
         for match in [m for m in matches if m.probability >= LIKELY / 5] or matches[:1]:
             first, last = match.visit.first_seen.timestamp(), match.visit.last_seen.timestamp()

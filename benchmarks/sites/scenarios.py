@@ -93,6 +93,20 @@ def _unseen_pass(recording: Recording, random: np.random.Generator) -> Recording
     return Recording(probes, gallery[(gallery.cameras != 1) | ~np.isin(gallery.people, asked)])
 
 
+def _returns(recording: Recording, random: np.random.Generator) -> Recording:
+    """A third of the people come back within hours, in the later half of the crops of each of their passes."""
+    gallery = recording.gallery
+    passes = np.unique(np.column_stack([gallery.people, gallery.cameras]), axis=0, return_inverse=True)[1]
+    later = gallery.seconds > (np.bincount(passes, gallery.seconds) / np.bincount(passes))[passes]
+    delays = random.uniform(600, 7200, gallery.people.max() + 1) * (
+        random.random(gallery.people.max() + 1) < 1 / 3
+    )
+    return replace(
+        recording,
+        gallery=replace(gallery, seconds=(gallery.seconds + later * delays[gallery.people]).round(3)),
+    )
+
+
 def _late(recording: Recording, random: np.random.Generator) -> Recording:
     """The probes' clock is ten minutes off, so that every true match is at an unlikely time."""
     return replace(recording, probes=replace(recording.probes, seconds=recording.probes.seconds + 600))
@@ -116,6 +130,7 @@ VARIANTS: dict[str, Variant] = {
     "shuffled": _shuffled,
     "unseen camera": _unseen_camera,
     "unseen pass": _unseen_pass,
+    "returns": _returns,
     "late": _late,
     "month": lambda recording, _: recording,  # Its strangers have no pictures, so the gallery adds them.
 }
@@ -143,7 +158,7 @@ def reported(data: Path, seed: int = 0) -> Iterator[Scenario]:
     }
     plans = (
         *("idle times", "idle times, shuffled", "idle times, unseen camera", "idle times, unseen pass"),
-        *("walks", "walks, night", "walks, junk", "walks, poor", "first day, walks"),
+        *("walks", "walks, night", "walks, junk", "walks, poor", "walks, returns", "first day, walks"),
     )
     for site, recording in untimed.items():
         yield from _make(site, recording, "default", *plans, seed=seed)
@@ -152,7 +167,7 @@ def reported(data: Path, seed: int = 0) -> Iterator[Scenario]:
 def for_tuning(data: Path) -> Iterator[Scenario]:
     """The default network was trained on Market-1501's training split, which stands for a site that it knows."""
     market, cuhk03 = recordings.market_training(data), recordings.cuhk03(data, 0)
-    plans = ("", "stayers", "100 people, stayers", "late")
+    plans = ("", "stayers", "100 people, stayers, returns", "late")
     yield from _make("Market-1501", market, "default", *(f"loose, {plan}" for plan in plans))
     yield from _make("Market-1501", market, "blind", *plans)
     yield from _make("Market-1501", market, "blind", "stayers, night", "stayers, junk", "single crops")
@@ -161,6 +176,7 @@ def for_tuning(data: Path) -> Iterator[Scenario]:
         "walks",
         "busy walks",
         "walks, late",
+        "walks, returns",
         "quiet walks, night",
         "walks, night",
         "walks, junk",
@@ -180,10 +196,13 @@ def for_tuning(data: Path) -> Iterator[Scenario]:
         "100 people, idle times",
         "100 people, idle times, unseen camera",
         "100 people, idle times, unseen pass",
-        "100 people, walks",
+        "100 people, walks, returns",
         "100 people, quiet walks, night",
         "first day, walks",
     )
+    short_walks = recordings.one_pass_each(market)
     for seed in range(3):
         yield from _make("CUHK03", cuhk03, "default", *plans, seed=seed)
-        yield from _make("Market-1501", recordings.one_pass_each(market), "blind", *plans, seed=seed)
+        yield from _make("Market-1501", short_walks, "blind", *plans, seed=seed)
+        strong = ("loose, 100 people, walks, returns", "loose, 100 people, walks, night")
+        yield from _make("Market-1501", short_walks, "default", *strong, seed=seed)

@@ -64,7 +64,7 @@ def test_query_asks_what_the_api_can(client, run, monkeypatch, tmp_path):
     assert sorted(found("--since", START + 30, "--until", START + 200)) == [ids[2], ids[4]]
     table = run("query", probe, "--visits", "--camera", "lobby", "--time", START)[1]
     assert "Last seen" in table and "about 30 more people" in table
-    assert "box" in run("query", probe, "--box", "1,2,3")[1]
+    assert "four numbers" in run("query", probe, "--box", "1,2,3")[1]
 
 
 def test_mistakes_in_set_up_are_one_clear_line(run, monkeypatch, tmp_path):

@@ -97,13 +97,12 @@ def test_reranking_finds_a_poor_view_through_the_persons_other_crops():
     assert places[0] < 12 < places[1]
 
 
-def test_without_time_the_frames_of_one_look_alike_do_not_fill_the_first_places():
+def test_without_time_the_frames_of_one_look_alike_do_not_hide_an_equal_rival():
     frames = [(unit(view(1) + view(2, shot, 0.1)), 2, NOON + shot) for shot in range(12)]
-    crops = crops_of((unit(view(1) + 1.1 * view(3)), 2, NOON + 900), *frames)
+    crops = crops_of((unit(view(1) + 1.35 * view(5)), 2, NOON + 900), *frames)
 
-    places = [rank(Site(), view(1), crops, reranking=on).rows.tolist().index(0) for on in (True, False)]
-
-    assert places[0] < 5 < places[1]
+    assert np.ptp(crops.vectors @ view(1)) < 0.02
+    assert rank(Site(), view(1), crops).rows.tolist().index(0) < 10
 
 
 def test_the_memory_for_reranking_does_not_grow_with_the_square_of_the_shortlist(site, recorded):

@@ -159,3 +159,20 @@ def test_a_probe_sent_as_a_tiny_picture_cannot_reach_a_high_probability(client):
     assert ids_of(tiny)[0] == ids_of(clear)[0]
     assert (clear.confident, tiny.confident) == (True, None)
     assert tiny.matches[0].probability < 0.5 < 0.9 < clear.matches[0].probability
+
+
+@pytest.mark.parametrize("camera", [1, 2], ids=["the probe's camera", "another"])
+def test_somebody_who_comes_back_hours_later_is_where_they_were_last(fitted, camera):
+    store(fitted, *(sighting(view(900, n, 0.3), 2, NOON + WALK_SECONDS + n) for n in (1, 2)))
+    [back] = store(fitted, sighting(view(900, 3, 0.2), camera, NOON + 7200))
+    asked = probe(view(900, 0, 0.2), 1, NOON)
+
+    [last] = fitted.query(asked, order="newest", min_probability=0.5, top_k=1).matches
+
+    assert last.crop_id == back
+    assert last.probability < fitted.query(asked).matches[0].probability
+    assert fitted.query(asked, since=START + NOON + 7000).confident is not False
+
+
+def test_a_search_of_no_crops_does_not_say_that_the_person_is_absent(fitted):
+    assert fitted.query(probe(view(900), 1, NOON), cameras=["nowhere"]).confident is None

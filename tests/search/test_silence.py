@@ -54,3 +54,17 @@ def test_a_weekend_is_not_an_outage(empty):
     silent = [empty.query(probe(view(1), "office", day * DAY + HOUR)).silent_cameras for day in (12, 13, 14)]
 
     assert silent == [[], [], ["office"]]
+
+
+def test_a_dead_camera_is_named_whatever_times_the_search_has(empty):
+    record(empty, "lobby", (0, 3 * DAY))
+    record(empty, "dock", (0, 3 * DAY - 2 * HOUR))
+    early, late = (probe(view(1), "lobby", seconds) for seconds in (HOUR, 3 * DAY - HOUR))
+
+    replies = (
+        empty.query(probe(view(1))),
+        empty.query(early, late),
+        empty.query(early, since=START, until=START + 3 * DAY),
+    )
+
+    assert [reply.silent_cameras for reply in replies] == [["dock"]] * 3

@@ -1,5 +1,6 @@
 from random import Random
 
+import numpy as np
 import pytest
 from tests.support.crops import START
 from tests.support.site import ids_of, look, probe, sighting, store, view
@@ -81,6 +82,30 @@ def test_a_look_alike_who_stays_does_not_hide_the_person_passing_behind(empty):
 
     assert passing in ids_of(empty.query(probe(view(1, 0, 0.1))))
     assert passing in ids_of(empty.query(probe(view(1, 0, 0.1)), group_by="visit"))
+
+
+@pytest.mark.parametrize("track", TRACKERS.values(), ids=TRACKERS)
+def test_everybody_who_passes_during_a_long_stay_is_listed(empty, track):
+    store(empty, *stay(1, "lobby", 0, 3000, track))
+    passing = store(empty, *(sighting(view(10 + n), "lobby", 13 * n, track_id=n + 10) for n in range(40)))
+
+    found = ids_of(empty.query(probe(view(1)), group_by="visit", top_k=100))
+
+    assert sorted(found[1:]) == passing
+
+
+@pytest.mark.parametrize("track", TRACKERS.values(), ids=TRACKERS)
+def test_a_long_stay_whose_look_drifts_is_the_same_visit_from_any_of_its_crops(empty, track):
+    angles = np.linspace(0, np.pi / 2, 2000)
+    looks = [
+        np.cos(angle) * view(1, shot, 0.2) + np.sin(angle) * look(2) for shot, angle in enumerate(angles)
+    ]
+    ids = store(
+        empty, *(sighting(v, "lobby", shot / 10, track_id=track(shot)) for shot, v in enumerate(looks))
+    )
+
+    assert [empty.visit(ids[place]).crop_ids == ids for place in (0, 1000, -1)] == [True] * 3
+    assert len(empty.query(probe(view(1)), group_by="visit").matches) == 1
 
 
 def test_the_plain_cosine_lists_every_crop_of_a_long_stay(empty):

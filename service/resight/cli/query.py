@@ -49,6 +49,9 @@ def query(
         time_uncertainty_seconds=time_uncertainty,
     )
     with Client() as client:
+        if named := {*filter(None, [camera]), *(only_camera or ()), *(exclude_camera or ())}:
+            for name in sorted(named - {known.camera_id for known in client.cameras()}):
+                console(stderr=True).print(f"The gallery has no camera named {name!r}.")
         reply = client.query(
             probe,
             top_k=top_k,
@@ -83,9 +86,17 @@ def _why_no_journeys(client: Client, metric: Metric) -> str:
 def print_matches(reply: Matches) -> None:
     if reply.silent_cameras:
         console().print(f"Unusually silent, so perhaps not recording: {', '.join(reply.silent_cameras)}.")
-    if not reply.matches:
-        console().print("No crop to match.")
-        return
+    if reply.matches:
+        _print_rows(reply)
+    else:
+        console().print("No crop passes the filters, or the gallery is empty.")
+    if reply.confident is False:
+        console().print("This person is probably not there.")
+    elif reply.confident is None and any(match.probability is not None for match in reply.matches):
+        console().print("The evidence does not settle whether this person is there. Judge each match by eye.")
+
+
+def _print_rows(reply: Matches) -> None:
     when = ("First seen", "Last seen", "Crops") if reply.matches[0].visit else ("Time",)
     print_table(
         ("Rank", "Crop", "Camera", *when, "Score", "Appearance", "Journey", "Probability"),
@@ -94,10 +105,6 @@ def print_matches(reply: Matches) -> None:
             for m in reply.matches
         ),
     )
-    if reply.confident is False:
-        console().print("This person is probably not there.")
-    elif reply.confident is None and reply.matches[0].probability is not None:
-        console().print("The evidence cannot tell whether this person is there. Judge each match by eye.")
 
 
 def _when(match: Match) -> tuple[object, ...]:

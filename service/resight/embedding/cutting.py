@@ -66,5 +66,7 @@ class Cutter:
 def _inside(image: Image.Image, box: Box) -> Image.Image:
     left, top, right, bottom = box.within(image.size)
     if left >= right or top >= bottom:
-        raise InvalidInput(f"The box holds no part of the {image.width}x{image.height} image.")
+        raise InvalidInput(
+            f"The box holds no part of the {image.width}x{image.height} image. Give left, top, right and bottom."
+        )
     return image.crop((left, top, right, bottom))

@@ -8,7 +8,7 @@ from resight.domain.flaws import Flaws
 _WIDTH, _HEIGHT = 32, 64
 """A crop with fewer rows than this is too small, and sharpness is judged at this size."""
 _LEAST_SHARPNESS = 0.29
-"""Under one real crop in a hundred falls short, and nearly every one that was enlarged from 50 rows."""
+"""A few real crops in a hundred fall short at most, and so do most that were enlarged from 50 rows."""
 _LEAST_COLOUR = 0.7
 """In grey levels."""
 

@@ -35,7 +35,7 @@ class _Row:
     crop_id: str
 
 
-class _Ranked(BaseModel):
+class Ranked(BaseModel):
     """All that scoring needs of a reply. Parsing a thousand whole matches takes as long as finding them."""
 
     metric: str
@@ -105,7 +105,7 @@ class Runner:
             probe = Probe(**self._content(sample), camera_id=sample.camera, timestamp=sample.seconds)
             query = build(Query, **{"probes": [probe], "top_k": TOP_K, "model": self._model, **options})
             try:
-                reply = self._client.call(_Ranked, "POST", "/query", query)
+                reply = self._client.call(Ranked, "POST", "/query", query)
             except InvalidInput as error:
                 raise InvalidInput(f"The query {sample.path} was refused: {error}") from error
             metrics.add(reply.metric)

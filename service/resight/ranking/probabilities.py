@@ -16,12 +16,13 @@ LIKELY = 0.5
 _MOST_IF_INDISTINCT = 0.45
 _MOST_ACROSS_COLOURING = 0.7
 """However alike two crops are, a blur on either side, or grey against colour, leaves this much doubt."""
+_MOST_BY_LOOKS_ALONE = 0.7
+"""The same look at an unlikely time is the person coming back, or somebody else in their uniform."""
 
 
 def presence_features(scored: Scored, scale: Scale, probe_flaws: Flaws) -> Features:
     """What says whether the person is there, were each crop the best that a search found."""
-    # How far matches stand above strangers here. With a weak network, a low score says little.
-    separation = scale.nearest / scale.step
+    separation = scale.separation
     shared = {
         "constant": 1,
         "separation": separation,
@@ -48,6 +49,24 @@ def probability_features(scored: Scored, presence: Floats) -> Features:
     return {"constant": np.ones_like(presence), "presence": presence, "lag": lag, **own_camera}
 
 
+def returning_features(cosines: Floats, scale: Scale) -> Features:
+    """What says, time aside, whether two visits to one camera are by one person."""
+    ones = np.ones_like(cosines)
+    return {"constant": ones, "cosine": cosines, "separation": ones * scale.separation}
+
+
+def _as_returns(scored: Scored, log_odds: Floats, scale: Scale, weights: Weights) -> Floats:
+    """Return each crop's log odds of being the person come back: the probe's look again, or a likely crop's."""
+    features = scored.features
+    to_probe, to_twin = (
+        weigh(weights.returning, returning_features(features[name], scale))
+        for name in ("pooled_cosine", "twin_cosine")
+    )
+    through_twin = np.minimum(to_twin, log_odds[features["twin"].astype(np.intp)])
+    returns = np.maximum(through_twin, np.where(features["same_camera"], to_probe, -np.inf))
+    return np.minimum(returns, np.log(_MOST_BY_LOOKS_ALONE / (1 - _MOST_BY_LOOKS_ALONE)))
+
+
 def ceilings(flaws: NDArray[np.int8], probe_flaws: Flaws) -> Floats:
     """Return the highest probability that each crop can have."""
     indistinct = (flaws | probe_flaws) & Flaws.INDISTINCT != 0
@@ -62,21 +81,33 @@ class Chances:
     probabilities: Floats
     presence: Floats
     """The log odds that the person is among any crops of which this one is the best."""
+    credit: Floats
+    """What a crop's score should rise by, where it is likelier as a return than as a journey."""
 
     @classmethod
     def of(
         cls, scored: Scored, flaws: NDArray[np.int8], scale: Scale, probe_flaws: Flaws, weights: Weights
     ) -> Self:
         presence = weigh(weights.presence, presence_features(scored, scale, probe_flaws))
-        probabilities = sigmoid(weigh(weights.probability, probability_features(scored, presence)))
-        return cls(np.minimum(probabilities, ceilings(flaws, probe_flaws)), presence)
+        log_odds = weigh(weights.probability, probability_features(scored, presence))
+        returns = _as_returns(scored, log_odds, scale, weights)
+        probabilities = np.minimum(sigmoid(np.maximum(log_odds, returns)), ceilings(flaws, probe_flaws))
+        log_odds_a_score = (
+            weights.probability["presence"] * weights.presence["score_by_separation"] * scale.separation
+        )
+        credit = np.where(returns > 0, np.maximum(returns - log_odds, 0), 0) / log_odds_a_score
+        # Presence is fitted to the other cameras; in the probe's own, a crop's probability speaks for it.
+        presence = np.where(scored.features["same_camera"] + scored.features["own_visit"], log_odds, presence)
+        return cls(probabilities, np.maximum(presence, returns), credit)
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
-        return type(self)(self.probabilities[rows], self.presence[rows])
+        return type(self)(self.probabilities[rows], self.presence[rows], self.credit[rows])
 
     def confident(self, weights: Weights) -> bool | None:
         """Whether the person is among these crops, or None if the evidence cannot tell."""
+        if not len(self.presence):
+            return None
         likely = self.probabilities >= LIKELY
         if likely.any():
             return True if self.presence[likely].max() > weights.present_above else None
-        return False if self.presence.max(initial=-np.inf) < weights.absent_below else None
+        return False if self.presence.max() < weights.absent_below else None

@@ -95,7 +95,12 @@ class Ranker:
         elif self.is_plain:
             scores = self.probes.similarities(crops.vectors)
         elif scored and self.reranks:
-            scores = self._lifted(nearest, scored.scores, self.cast_free.similarities(nearest.vectors), scale)
+            scores = self._lifted(
+                nearest,
+                scored.scores + (chances.credit if chances else 0),
+                self.cast_free.similarities(nearest.vectors),
+                scale,
+            )
         else:
             parts = chain([nearest], self._in_parts(others))
             cosines = np.concatenate([self.cast_free.similarities(part.vectors) for part in parts])

@@ -35,7 +35,7 @@ class _Tracklets:
     same_camera: Mask
     together: Mask
     """The crop itself, and those that it is pooled with."""
-    twins: Mask
+    repeats: Mask
     """Those in its camera that are as alike as a typical match, at any time. The masks are [n, m]."""
 
 
@@ -114,7 +114,10 @@ class Neighbourhood:
 
     def _describe(self, crops: Crops, tracklets: _Tracklets, pairs: _Pairs, links: _Links) -> Features:
         trust = np.float32(self._trust)
-        better_twins = tracklets.twins & (self._pairs.cosines > pairs.cosines[:, None])
+        better = tracklets.repeats & (self._pairs.cosines > pairs.cosines[:, None])
+        # The neighbour that each crop most probably repeats: the same look in the same camera at another time.
+        apart = tracklets.same_camera & ~tracklets.together
+        twins = np.where(apart, links.cosines + np.log(self._expansion + 1e-6), -np.inf).argmax(axis=1)
         return {
             "cosine": pairs.cosines,
             "expanded_cosine": links.spread(
@@ -123,12 +126,17 @@ class Neighbourhood:
             "same_camera": (pairs.same_camera & ~pairs.own_visit).astype(np.float32),
             "own_visit": pairs.own_visit.astype(np.float32),
             # Without time the best is often wrong, and a page of its frames would hide the runners-up.
-            "repeat": (1 - trust) * np.log1p(better_twins.sum(axis=1, dtype=np.float32)),
+            "repeat": (1 - trust) * np.log1p(better.sum(axis=1, dtype=np.float32)),
             "other_colouring": ((crops.flaws ^ self._probes.flaws) & Flaws.COLOURLESS != 0).astype(
                 np.float32
             ),
             "indistinct": (crops.flaws & Flaws.INDISTINCT != 0).astype(np.float32),
             "time": trust * pairs.times,
+            "pooled_cosine": pairs.pooled_cosines,
+            "twin": twins,
+            "twin_cosine": np.where(
+                apart.any(axis=1), links.cosines[np.arange(len(crops)), twins], _UNLINKED
+            ),
             "neighbours_time": trust * links.spread(pairs.times, self._pairs.times),
             # A plausible journey from any one sighting follows a person hop by hop. Being near all of them at
             # once is what a companion does.
@@ -149,9 +157,9 @@ class Neighbourhood:
         pauses = np.where(tracked, LONGEST_TRACKED_PAUSE_SECONDS, self._graph.pooling_seconds)
         together[rows, columns] = np.abs(crops.seconds[rows] - near.seconds[columns]) <= pauses
         others = (together & (crops.ids[:, None] != near.ids)).astype(np.float32)
-        twins = cosines > self._graph.repeat_cosine * self._scale.nearest
+        repeats = cosines > self._graph.repeat_cosine * self._scale.nearest
         pooled = unit(crops.vectors + others @ near.vectors)
-        return _Tracklets(pooled, 1 + others.sum(axis=1), same_camera, together, twins)
+        return _Tracklets(pooled, 1 + others.sum(axis=1), same_camera, together, repeats)
 
     def _with_probes(self, crops: Crops) -> Mask:
         """[n, probes]: whether each crop continues each probe."""

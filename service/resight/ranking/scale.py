@@ -16,6 +16,11 @@ class Scale:
     step: float = 0.055
     """The rise in cosine that multiplies the odds of a match by e."""
 
+    @property
+    def separation(self) -> float:
+        """How many steps matches stand above strangers. Where they are few, a low score says little."""
+        return (self.nearest - self.stranger) / self.step
+
     def between(self, share: float) -> float:
         """Return the cosine that lies this share of the way from a stranger to a best match."""
         return self.stranger + share * (self.nearest - self.stranger)

@@ -41,7 +41,8 @@ class Weights:
     """For each feature of `reranking.py`."""
     probability: dict[str, float]
     presence: dict[str, float]
-    """With `probability`, for each feature of `probabilities.py`."""
+    returning: dict[str, float]
+    """With `probability` and `presence`, for each feature of `probabilities.py`."""
     present_above: float
     absent_below: float
     """With `present_above`, the log odds of presence between which `confident` is null."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import NO_TRACK, Crops, Ids, Window
 from resight.index.protocol import Index
-from resight.ranking.arrays import Floats, Rows, evenly, unit
+from resight.ranking.arrays import Floats, Rows, evenly
 from resight.ranking.casts import Casts
 from resight.ranking.visits import (
     LONGEST_PAUSE_SECONDS,
@@ -23,6 +23,10 @@ _SLOTS = 24
 _REACHES_SECONDS = tuple(900 * 16**power for power in range(5))
 _MOST_CLOSER_LOOKS = 5
 _MOST_WALKS = 16
+_LOOKS = 64
+"""A crop is compared with this many of the visit's, since a person who stays turns round and the light changes."""
+_STRICTER = 0.4, 0.2
+"""The best of many comparisons flatters, so the bar moves this share of the way to 1: less under a known track id."""
 _CROPS_AT_ONCE = 8192
 
 
@@ -32,16 +36,12 @@ class LongVisit:
     casts: Casts
     known: Crops
     """Some of its crops in order of time, with the first and the last."""
-    look: Floats
-    """The mean of the crops at which it was found, with the camera's cast removed."""
 
     @classmethod
     def follow(cls, index: Index, casts: Casts, crops: Crops) -> Self:
         """Find the ends of the visit that `crops`, in order of time, are part of."""
-        crops = crops[np.append(evenly(len(crops) - 1, 4 * _SLOTS), [0, len(crops) - 1])]
-        look = unit(casts.remove(crops.vectors, crops.cameras, crops.seconds).mean(axis=0))
-        visit = cls(index, casts, _in_order(crops), look)
-        return replace(visit, known=_in_order(Crops.concatenate([crops, visit._walk(-1), visit._walk(1)])))
+        visit = cls(index, casts, crops[np.linspace(0, len(crops) - 1, _LOOKS).round().astype(np.intp)])
+        return replace(visit, known=_in_order(Crops.concatenate([visit._walk(-1), visit._walk(1)])))
 
     def sample(self, count: int) -> Crops:
         """Return at most `count` crops, spread over its time, with the first and the last."""
@@ -58,7 +58,7 @@ class LongVisit:
         if len(tracks) == 1:
             # Another track at the same time is another person, however alike.
             held &= crops.tracks == tracks[0]
-        held[held] = self._is_alike(crops[held])
+        held[held] = self._is_alike(crops[held], self.known)
         return held
 
     def all_ids(self, certain: Ids) -> Ids:
@@ -72,22 +72,29 @@ class LongVisit:
         )
 
     def _holds_alone(self, crops: Crops) -> NDArray[np.bool_]:
-        """As `holds`, for an unbroken run of crops, less the look-alikes who were in view at the same time."""
-        if (held := self.holds(crops)).any():
-            labels, seconds = label_visits(crops[held], self.casts), crops.seconds[held]
-            own = labels == np.bincount(labels).argmax()
-            held[held] = own | (seconds < seconds[own][0]) | (seconds > seconds[own][-1])
-        return held
+        """As `holds`, for all of a camera's crops over some time, which can be judged as whole visits."""
+        if not len(crops):
+            return np.empty(0, np.bool_)
+        labels = label_visits(crops, self.casts)
+        held = np.bincount(labels, self.holds(crops))
+        main = labels == held.argmax()
+        in_turn = (crops.seconds < crops.seconds[main][0]) | (crops.seconds > crops.seconds[main][-1])
+        own: NDArray[np.bool_] = (held > np.bincount(labels) / 2)[labels] & (main | in_turn)
+        return own
 
-    def _is_alike(self, crops: Crops) -> NDArray[np.bool_]:
-        cosines = self.casts.remove(crops.vectors, crops.cameras, crops.seconds) @ self.look
-        tracked = np.isin(crops.tracks, self.known.tracks) & (crops.tracks != NO_TRACK)
-        alike: NDArray[np.bool_] = cosines > least_cosine(self.casts.removed(self.known.cameras[:1]), tracked)
+    def _is_alike(self, crops: Crops, known: Crops) -> NDArray[np.bool_]:
+        known = known[np.append(evenly(len(known), _LOOKS), -1)]
+        here, there = (self.casts.remove(c.vectors, c.cameras, c.seconds) for c in (crops, known))
+        tracked = np.isin(crops.tracks, known.tracks) & (crops.tracks != NO_TRACK)
+        least = least_cosine(self.casts.removed(known.cameras[:1]), tracked)
+        alike: NDArray[np.bool_] = (here @ there.T).max(axis=1) > least + np.take(_STRICTER, tracked) * (
+            1 - least
+        )
         return alike
 
     def _walk(self, direction: int) -> Crops:
         """A sample can miss the person among passers-by, so each end that is found is tried again."""
-        found = self.known[::direction][-1:]
+        found = self.known[::direction]
         for _ in range(_MOST_WALKS):
             end = found.seconds[-1]
             found = self._walk_on(found, direction)
@@ -114,18 +121,19 @@ class LongVisit:
         ahead = _until_silence(self.index.timeline(window)[::direction])
         if not len(ahead) or ahead.ids[-1] == end.ids[0]:
             return found, None
-        sighted, gone_by = self._sample(end, ahead)
+        sighted, gone_by = self._sample(found, ahead)
         return Crops.concatenate([found, sighted]), gone_by if len(ahead) > _SLOTS else None
 
-    def _sample(self, end: Crops, ahead: Crops) -> tuple[Crops, float | None]:
+    def _sample(self, found: Crops, ahead: Crops) -> tuple[Crops, float | None]:
         """Return the person's crops among a sample of those ahead, and a time by which they had gone, if any."""
+        end = found[-1:]
         bounds = np.unique(np.linspace(0, len(ahead), _SLOTS + 1).astype(np.intp))
         starts, stops = bounds[:-1], bounds[1:]
         own = np.append(0, np.flatnonzero(is_same_track(ahead.tracks, end.tracks)))
         rows = np.unique([starts, (starts + stops) // 2, stops - 1, own[own.searchsorted(stops) - 1]])
         tried = self.index.get(ahead.ids[rows])
         rows = rows[ahead[rows].among(tried.ids)]
-        alike = self._is_alike(tried)
+        alike = self._is_alike(tried, found)
         sighted, slots = tried[alike], stops.searchsorted(rows[alike], "right")
         sighted = sighted[: _unbroken(end, sighted, slots, ahead.seconds[starts], ahead.seconds[stops - 1])]
         if len(sighted) and sighted.ids[-1] == ahead.ids[-1]:

@@ -75,6 +75,7 @@ def _visits(shortlist: Shortlist, places: Rows, finder: VisitFinder) -> Iterator
     ranked = shortlist.ranked
     waiting = dict.fromkeys(places.tolist())
     visits: dict[int, Visit] = {}
+    listed: set[int] = set()  # A long visit is one object, whichever of its crops led to it.
     while waiting:
         unknown = (place for place in waiting if place not in visits)
         seeds = _probably_distinct(ranked, np.fromiter(islice(unknown, _MOST_SEEDS), np.intp))
@@ -84,7 +85,9 @@ def _visits(shortlist: Shortlist, places: Rows, finder: VisitFinder) -> Iterator
             shown = [member for member in members.tolist() if member in waiting]
             for member in shown:
                 del waiting[member]
-            yield Row(shown[0], visit, members)
+            if id(visit) not in listed:
+                listed.add(id(visit))
+                yield Row(shown[0], visit, members)
 
 
 def _probably_distinct(ranked: Crops, places: Rows) -> Rows:

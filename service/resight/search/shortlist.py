@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
+from resight.domain.columns import NO_TRACK, Crops, Filter, Ids, Vectors, Window
 from resight.index.protocol import Index
 from resight.ranking.arrays import evenly, largest
 from resight.ranking.probes import similarities
@@ -83,6 +83,9 @@ class Source:
                 held = np.flatnonzero(visit.holds(found))
                 best = largest(similarities(self.queries, found.vectors[held]), int(_KEPT_SHARE * limit))
                 found = found[np.delete(np.arange(len(found)), np.delete(held, best))]
+                if self.visits and visit.stay.track == NO_TRACK and not exhausted:
+                    # With no one track to leave out, the next search leaves out all of that camera meanwhile.
+                    found = found.plus(self.visits.passers_by(visit, self.queries, limit, where))
             kept = found if kept is None else kept.plus(found)
             where = replace(where, skipped=(*where.skipped, *(visit.stay for visit in crowding)))
             if exhausted or not crowding:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from resight.domain.columns import Filter
 from resight.domain.times import now
 from resight.ranking.probes import Origin
-from resight.store.activity import DAYS, QuietCamera, Span, quiet_cameras
+from resight.store.activity import DAYS, QuietCamera, Span, quiet_cameras, time_of_latest
 
 _AROUND_PROBE_SECONDS = 600
 _SHORTEST_SECONDS = 60
@@ -16,8 +16,10 @@ _PARTS_OF_A_RANGE = 4
 
 
 def silent_cameras(connection: Connection, origins: Sequence[Origin], where: Filter) -> set[int]:
-    """Look around the first probe's time, and at each quarter of the range that was searched."""
-    quiet = (camera for span in _spans(origins, where) for camera in quiet_cameras(connection, span))
+    """Look around the probes' times, at each quarter of the range that was searched, and at its end."""
+    quiet = (
+        camera for span in _spans(connection, origins, where) for camera in quiet_cameras(connection, span)
+    )
     silent = {camera.key for camera in quiet if _is_usually_busy(camera)}
     return (silent if where.cameras is None else silent & where.cameras) - where.exclude_cameras
 
@@ -31,10 +33,10 @@ def _is_usually_busy(camera: QuietCamera) -> bool:
     return sum(days.values()) >= 2 / 3 * len(days) and all(same_weekday)
 
 
-def _spans(origins: Sequence[Origin], where: Filter) -> Iterator[Span]:
+def _spans(connection: Connection, origins: Sequence[Origin], where: Filter) -> Iterator[Span]:
     until = min(now().timestamp(), float("inf") if where.until is None else where.until)
     spans = []
-    for origin in origins[:1]:
+    for origin in {*origins[:1], *sorted(origins, key=lambda origin: origin.seconds)[-1:]}:
         reach = _AROUND_PROBE_SECONDS + origin.uncertainty
         spans.append((max(origin.seconds - reach, where.since or 0), min(origin.seconds + reach, until)))
     if where.since is not None:
@@ -42,6 +44,10 @@ def _spans(origins: Sequence[Origin], where: Filter) -> Iterator[Span]:
             _PARTS_OF_A_RANGE if until - where.since > 2 * _AROUND_PROBE_SECONDS * _PARTS_OF_A_RANGE else 1
         )
         spans += pairwise(where.since + (until - where.since) * part / parts for part in range(parts + 1))
+    if (where.since is not None or not origins) and (latest_us := time_of_latest(connection, 0)):
+        # A gallery that was imported ends in the past, when no camera failed.
+        end = min(until, latest_us / 1e6)
+        spans.append((max(end - 2 * _AROUND_PROBE_SECONDS, where.since or 0), end))
     return (
         (round(start * 1e6), round(end * 1e6)) for start, end in spans if end - start >= _SHORTEST_SECONDS
     )

@@ -1,12 +1,13 @@
 """Following a crop to the rest of its visit, at a cost that does not depend on how long the visit was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.columns import NO_TRACK, Crops, Filter, Stay, Window
+from resight.domain.columns import NO_TRACK, Crops, Filter, Stay, Vectors, Window
 from resight.index.protocol import Index
+from resight.ranking.arrays import unit
 from resight.ranking.casts import Casts
 from resight.ranking.visits import (
     LONGEST_PAUSE_SECONDS,
@@ -64,7 +65,7 @@ class VisitFinder:
             for place, row in enumerate(rows):
                 before, crops = visits[row].crops, nearby[order[labels[order] == labels[place]]]
                 if len(crops) > MOST_LISTED:
-                    visits[row] = self._follow_long(crops, seeds[row : row + 1])
+                    visits[row] = self._follow_long(crops)
                     continue
                 visits[row] = Visit(crops)
                 if len(crops) > len(before) and _may_go_on(before, crops, reach):
@@ -79,6 +80,13 @@ class VisitFinder:
         least = least_cosine(self._casts.removed(firsts.cameras))[:, None]
         alike: NDArray[np.bool_] = same_camera & (here @ there.T > least)
         return alike
+
+    def passers_by(self, visit: Visit, queries: Vectors, limit: int, where: Filter) -> Crops:
+        """Return other people's crops from during a visit, by a search that is turned away from the visit's look."""
+        look = unit(visit.crops.vectors.mean(axis=0))
+        away = np.asarray(unit(queries - (queries @ look + 1 / 2)[:, None] * look), np.float32)
+        found = self._index.search(away, limit=limit, where=replace(where, windows=(visit.stay,)))
+        return found[~visit.holds(found)]
 
     def _around(self, known: Crops, reach: float) -> NDArray[np.int64]:
         """Return the ids of the crops that could be in the visit, if it goes on for `reach` seconds each way."""
@@ -97,12 +105,14 @@ class VisitFinder:
         ids = timeline.ids
         if len(ids) > _MOST_LABELLED:
             look = np.asarray(known.vectors.mean(axis=0, keepdims=True), np.float32)
-            ids = self._index.search(look, limit=MOST_LISTED + 1, where=Filter(windows=(near,))).ids
+            alike = self._index.search(look, limit=MOST_LISTED + 1, where=Filter(windows=(near,))).ids
+            middle = int(timeline.seconds.searchsorted(known.seconds[len(known) // 2]))
+            ids = np.append(alike, ids[max(middle - MOST_LISTED, 0) : middle + MOST_LISTED + 1])
         return np.concatenate([known.ids, tracked, ids])
 
-    def _follow_long(self, crops: Crops, seed: Crops) -> Visit:
+    def _follow_long(self, crops: Crops) -> Visit:
         for known in self._long:
-            if known.holds(seed)[0]:
+            if known.holds(crops).mean() > 1 / 2:
                 return known
         long = LongVisit.follow(self._index, self._casts, crops)
         self._long.append(visit := Visit(long.sample(MOST_LISTED), long))
