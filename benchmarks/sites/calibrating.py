@@ -15,8 +15,8 @@ from resight.ranking.weights import Features, Weights, weigh
 
 _FEWEST_ABSENT = 10
 _SHOWN = 20
-_ERROR_SHARE = 0.05
-"""Of all the present, and of all the absent. The aim of a tenth must hold on the hardest site too."""
+_WRONG_FOR_PRESENT, _WRONG_FOR_ABSENT = 0.055, 0.04
+"""Over all scenarios together. The aim of a tenth must hold on the hardest site too."""
 
 
 def _logistic(features: Sequence[Features], right: np.ndarray, shares: np.ndarray) -> dict[str, float]:
@@ -65,7 +65,7 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
 
     later = [np.flatnonzero(s.features["same_camera"] * (s.features["time"] <= 0) * s.timed) for s in scored]
     returns = [
-        returning_features(s.features["pooled_cosine"][rows], e.site.scale)
+        returning_features(s, s.features["pooled_cosine"][rows], e.site.scale)
         for e, s, rows in zip(examples, scored, later, strict=True)
         if "returns" in e.scenario
     ]
@@ -78,7 +78,7 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     timed = np.array([each.timed for each in scored])
     absent_below, present_above = (
         np.quantile(highest[kind & timed], share, weights=shares[kind & timed], method="inverted_cdf")
-        for kind, share in ((present, _ERROR_SHARE), (~present, 1 - _ERROR_SHARE))
+        for kind, share in ((present, _WRONG_FOR_PRESENT), (~present, 1 - _WRONG_FOR_ABSENT))
     )
     return replace(
         weights,

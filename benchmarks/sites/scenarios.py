@@ -167,7 +167,7 @@ def reported(data: Path, seed: int = 0) -> Iterator[Scenario]:
 def for_tuning(data: Path) -> Iterator[Scenario]:
     """The default network was trained on Market-1501's training split, which stands for a site that it knows."""
     market, cuhk03 = recordings.market_training(data), recordings.cuhk03(data, 0)
-    plans = ("", "stayers", "100 people, stayers, returns", "late")
+    plans = ("", "stayers, returns", "100 people, stayers, returns", "late")
     yield from _make("Market-1501", market, "default", *(f"loose, {plan}" for plan in plans))
     yield from _make("Market-1501", market, "blind", *plans)
     yield from _make("Market-1501", market, "blind", "stayers, night", "stayers, junk", "single crops")

@@ -68,6 +68,21 @@ def test_a_visit_that_a_range_cuts_keeps_its_probability(visited):
         assert same.probability == pytest.approx(whole.probability, abs=1e-3)
 
 
+def test_a_likely_visit_is_found_when_only_its_poorest_crop_is_in_the_range(fitted):
+    at = NOON + WALK_SECONDS
+    _, last = store(
+        fitted, *(sighting(blend(share, n), 2, at + 20 * n, track_id=1) for n, share in enumerate((1, 0.5)))
+    )
+    asked = probe(view(900, 9), 1, NOON)
+    [whole] = fitted.query(asked, group_by="visit", top_k=1).matches
+
+    [cut] = fitted.query(
+        asked, group_by="visit", min_probability=whole.probability - 0.01, since=START + at + 10
+    ).matches
+
+    assert (cut.crop_id, cut.probability) == (last, whole.probability)
+
+
 def test_a_probability_belongs_to_its_crop_however_the_page_is_ordered(visited):
     asked = probe(view(900), 1, NOON)
 

@@ -49,17 +49,22 @@ def probability_features(scored: Scored, presence: Floats) -> Features:
     return {"constant": np.ones_like(presence), "presence": presence, "lag": lag, **own_camera}
 
 
-def returning_features(cosines: Floats, scale: Scale) -> Features:
+def returning_features(scored: Scored, cosines: Floats, scale: Scale) -> Features:
     """What says, time aside, whether two visits to one camera are by one person."""
-    ones = np.ones_like(cosines)
-    return {"constant": ones, "cosine": cosines, "separation": ones * scale.separation}
+    ones, typical = np.ones_like(cosines), np.median(scored.features["cosine"][: scored.neighbours])
+    return {
+        "constant": ones,
+        "cosine": cosines,
+        "separation": ones * scale.separation,
+        "typical_cosine": ones * typical,
+    }
 
 
 def _as_returns(scored: Scored, log_odds: Floats, scale: Scale, weights: Weights) -> Floats:
     """Return each crop's log odds of being the person come back: the probe's look again, or a likely crop's."""
     features = scored.features
     to_probe, to_twin = (
-        weigh(weights.returning, returning_features(features[name], scale))
+        weigh(weights.returning, returning_features(scored, features[name], scale))
         for name in ("pooled_cosine", "twin_cosine")
     )
     through_twin = np.minimum(to_twin, log_odds[features["twin"].astype(np.intp)])
@@ -81,8 +86,8 @@ class Chances:
     probabilities: Floats
     presence: Floats
     """The log odds that the person is among any crops of which this one is the best."""
-    credit: Floats
-    """What a crop's score should rise by, where it is likelier as a return than as a journey."""
+    returned: NDArray[np.bool_]
+    """Whether it is likely only as the person coming back."""
 
     @classmethod
     def of(
@@ -92,16 +97,12 @@ class Chances:
         log_odds = weigh(weights.probability, probability_features(scored, presence))
         returns = _as_returns(scored, log_odds, scale, weights)
         probabilities = np.minimum(sigmoid(np.maximum(log_odds, returns)), ceilings(flaws, probe_flaws))
-        log_odds_a_score = (
-            weights.probability["presence"] * weights.presence["score_by_separation"] * scale.separation
-        )
-        credit = np.where(returns > 0, np.maximum(returns - log_odds, 0), 0) / log_odds_a_score
         # Presence is fitted to the other cameras; in the probe's own, a crop's probability speaks for it.
         presence = np.where(scored.features["same_camera"] + scored.features["own_visit"], log_odds, presence)
-        return cls(probabilities, np.maximum(presence, returns), credit)
+        return cls(probabilities, np.maximum(presence, returns), (returns > 0) & (log_odds < 0))
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
-        return type(self)(self.probabilities[rows], self.presence[rows], self.credit[rows])
+        return type(self)(self.probabilities[rows], self.presence[rows], self.returned[rows])
 
     def confident(self, weights: Weights) -> bool | None:
         """Whether the person is among these crops, or None if the evidence cannot tell."""
@@ -111,3 +112,14 @@ class Chances:
         if likely.any():
             return True if self.presence[likely].max() > weights.present_above else None
         return False if self.presence.max() < weights.absent_below else None
+
+
+def likely_first(scored: Scored, chances: Chances) -> Floats:
+    """Return the scores, with each likely return raised above every neighbour that is unlikely."""
+    unlikely = chances.presence[: scored.neighbours] < 0
+    if not unlikely.any():
+        return scored.scores
+    best_unlikely = scored.scores[: scored.neighbours][unlikely].max()
+    return np.where(
+        chances.returned, np.maximum(scored.scores, np.nextafter(best_unlikely, np.inf)), scored.scores
+    )

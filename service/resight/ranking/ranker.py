@@ -12,7 +12,7 @@ from resight.domain.columns import Crops, Window
 from resight.ranking.arrays import Floats, Rows
 from resight.ranking.casts import Casts
 from resight.ranking.joint import Journeys, lift_look_alikes, time_trust
-from resight.ranking.probabilities import Chances
+from resight.ranking.probabilities import Chances, likely_first
 from resight.ranking.probes import Probes
 from resight.ranking.published import PublishedTopology, joint_score
 from resight.ranking.reranking import Neighbourhood
@@ -97,7 +97,7 @@ class Ranker:
         elif scored and self.reranks:
             scores = self._lifted(
                 nearest,
-                scored.scores + (chances.credit if chances else 0),
+                likely_first(scored, chances) if chances else scored.scores,
                 self.cast_free.similarities(nearest.vectors),
                 scale,
             )

@@ -1,15 +1,15 @@
 """Choosing the rows of a reply. The shortlist grows until the page is full or the gallery has no more."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from resight.domain.columns import Crops
+from resight.domain.columns import Crops, Filter
 from resight.ranking.arrays import Rows
-from resight.ranking.visits import LONGEST_PAUSE_SECONDS
+from resight.ranking.visits import LONGEST_PAUSE_SECONDS, LONGEST_TRACKED_PAUSE_SECONDS
 from resight.schemas.query import Query
 from resight.search.shortlist import Shortlist, Shortlister
 from resight.search.visits import Visit, VisitFinder
@@ -48,7 +48,7 @@ def fill_page(shortlister: Shortlister, query: Query, visits: VisitFinder) -> Pa
     latest_likely = query.order == "newest" and query.min_probability is not None
     while True:
         shortlist = shortlister.find(wanted)
-        places = _likely_enough(shortlist, query.min_probability)
+        places = _likely_enough(shortlist, shortlister.where, query)
         # Once well over half of the shortlist is too unlikely, so is whatever lies beyond it.
         final = shortlist.complete or len(places) < shortlist.allowed.sum() / 2
         if final or not latest_likely:
@@ -63,11 +63,16 @@ def fill_page(shortlister: Shortlister, query: Query, visits: VisitFinder) -> Pa
         wanted = _GROWTH * max(wanted, int(shortlist.allowed.sum()) // 2)
 
 
-def _likely_enough(shortlist: Shortlist, least: float | None) -> Rows:
-    chances = shortlist.ranking.chances
-    if least is None or chances is None:
-        return np.flatnonzero(shortlist.allowed)
-    return np.flatnonzero(shortlist.allowed & (chances.probabilities >= least))
+def _likely_enough(shortlist: Shortlist, where: Filter, query: Query) -> Rows:
+    """A visit that a time range cuts is judged by its best crop, so crops just outside the range count too."""
+    wanted = shortlist.allowed
+    if query.group_by == "visit" and (where.since is not None or where.until is not None):
+        since = None if where.since is None else where.since - LONGEST_TRACKED_PAUSE_SECONDS
+        until = None if where.until is None else where.until + LONGEST_TRACKED_PAUSE_SECONDS
+        wanted = replace(where, since=since, until=until).allows(shortlist.ranked)
+    if query.min_probability is not None and (chances := shortlist.ranking.chances):
+        wanted = wanted & (chances.probabilities >= query.min_probability)
+    return np.flatnonzero(wanted)
 
 
 def _visits(shortlist: Shortlist, places: Rows, finder: VisitFinder) -> Iterator[Row]:
@@ -82,12 +87,11 @@ def _visits(shortlist: Shortlist, places: Rows, finder: VisitFinder) -> Iterator
         visits |= zip(seeds.tolist(), finder.find(ranked[seeds]), strict=True)
         while visit := visits.get(place := next(iter(waiting), -1)):
             members = np.flatnonzero(visit.holds(ranked) | (ranked.ids == ranked.ids[place]))
-            shown = [member for member in members.tolist() if member in waiting]
-            for member in shown:
-                del waiting[member]
-            if id(visit) not in listed:
+            for member in members.tolist():
+                waiting.pop(member, None)
+            if len(shown := members[shortlist.allowed[members]]) and id(visit) not in listed:
                 listed.add(id(visit))
-                yield Row(shown[0], visit, members)
+                yield Row(int(shown[0]), visit, members)
 
 
 def _probably_distinct(ranked: Crops, places: Rows) -> Rows:
