@@ -15,7 +15,7 @@ from resight.ranking.weights import Features, Weights, weigh
 
 _FEWEST_ABSENT = 10
 _SHOWN = 20
-_WRONG_FOR_PRESENT, _WRONG_FOR_ABSENT = 0.055, 0.04
+_WRONG_FOR_PRESENT, _WRONG_FOR_ABSENT = 0.055, 0.045
 """Over all scenarios together. The aim of a tenth must hold on the hardest site too."""
 
 

@@ -14,9 +14,9 @@ _SCORED = (
     *("cosine", "expanded_cosine", "same_camera", "own_visit", "repeat", "other_colouring", "indistinct"),
     *("neighbours_time", "best_hop", "mean_hop"),
 )
-_OWN_CAMERA_WEIGHT = 0.1
+_OWN_CAMERA_WEIGHT = 0.05
 """Benchmarks ignore the person's crops in the probe's camera, but an investigator wants them ranked too."""
-_FIRST_MATCH_WEIGHTS = 4, 1.5
+_FIRST_MATCH_WEIGHTS = 4, 3
 """Without times and with them. Without, the best guess is often wrong, and ranks 5 and 20 need guarding."""
 _FIRST_GRAPH = Graph(
     pooling_cosine=0.6,
@@ -27,7 +27,7 @@ _FIRST_GRAPH = Graph(
     probe_weight=0.3,
 )
 _GRAPH_FACTORS = (0.7, 1.3)
-_LEAST_IMPROVEMENT = 0.003
+_LEAST_IMPROVEMENT = 0.01
 
 
 def minimise(
@@ -62,9 +62,7 @@ def _padded(rows: Sequence[np.ndarray]) -> np.ndarray:
     return padded
 
 
-def fit_score(
-    examples: Sequence[Example], graph: Graph, first_match_weights=_FIRST_MATCH_WEIGHTS
-) -> tuple[dict[str, float], float]:
+def fit_score(examples: Sequence[Example], graph: Graph) -> tuple[dict[str, float], float]:
     """The loss grows with the rank of each right answer, as mAP falls, and with that of the first, as CMC does."""
     examples = [example for example in examples if example.matches]
     described = [
@@ -82,7 +80,7 @@ def fit_score(
         torch.from_numpy((right - 1) * 1e4),
         [bool(e.ranker.journeys.origins) for e in examples],
     )
-    firsts = torch.from_numpy(right.any(axis=1) * np.take(first_match_weights, timed))
+    firsts = torch.from_numpy(right.any(axis=1) * np.take(_FIRST_MATCH_WEIGHTS, timed))
 
     def loss_of(scores: torch.Tensor) -> torch.Tensor:
         rivals = torch.logsumexp(scores + only_wrong, dim=1, keepdim=True)
@@ -96,13 +94,13 @@ def fit_score(
 
 
 def fit_graph(examples: Sequence[Example]) -> Graph:
-    """Move each constant in turn for as long as that clearly helps mAP, with the score's weights fitted afresh."""
-    graph, best = _FIRST_GRAPH, fit_score(examples, _FIRST_GRAPH, (0, 0))[1]
+    """Move each constant in turn for as long as that clearly helps, with the score's weights fitted afresh."""
+    graph, best = _FIRST_GRAPH, fit_score(examples, _FIRST_GRAPH)[1]
     for constant in fields(Graph):
         for factor in _GRAPH_FACTORS:
             while True:
                 tried = replace(graph, **{constant.name: round(factor * getattr(graph, constant.name), 3)})
-                if (loss := fit_score(examples, tried, (0, 0))[1]) > best - _LEAST_IMPROVEMENT:
+                if (loss := fit_score(examples, tried)[1]) > best - _LEAST_IMPROVEMENT:
                     break
                 graph, best = tried, loss
         print(f"{constant.name} = {getattr(graph, constant.name)}: loss {best:.4f}", flush=True)

@@ -15,8 +15,8 @@ LONGEST_PAUSE_SECONDS = 30.0
 LONGEST_TRACKED_PAUSE_SECONDS = 300.0
 """The same for crops with one track id, since pipelines send few crops of somebody who stands still."""
 
-_SAME_TRACK_LIKENESS = 0.45
-_LIKENESS = 0.5
+_SAME_TRACK_LIKENESS = 0.55
+_LIKENESS = 0.6
 """The share of the way from a stranger's cosine to 1. Raising either splits more visits and mixes fewer."""
 _STRANGER_WITH_CAST = 0.35
 """The typical cosine of two people in a camera whose cast is not removed."""

@@ -25,7 +25,7 @@ _MOST_CLOSER_LOOKS = 5
 _MOST_WALKS = 16
 _LOOKS = 64
 """A crop is compared with this many of the visit's, since a person who stays turns round and the light changes."""
-_STRICTER = 0.4, 0.2
+_STRICTER = 0.25, 0.05
 """The best of many comparisons flatters, so the bar moves this share of the way to 1: less under a known track id."""
 _CROPS_AT_ONCE = 8192
 
