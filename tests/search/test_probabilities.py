@@ -71,7 +71,7 @@ def test_a_visit_that_a_range_cuts_keeps_its_probability(visited):
 def test_a_likely_visit_is_found_when_only_its_poorest_crop_is_in_the_range(fitted):
     at = NOON + WALK_SECONDS
     _, last = store(
-        fitted, *(sighting(blend(share, n), 2, at + 20 * n, track_id=1) for n, share in enumerate((1, 0.5)))
+        fitted, *(sighting(blend(share, n), 2, at + 20 * n, track_id=1) for n, share in enumerate((1, 0.6)))
     )
     asked = probe(view(900, 9), 1, NOON)
     [whole] = fitted.query(asked, group_by="visit", top_k=1).matches
@@ -80,6 +80,8 @@ def test_a_likely_visit_is_found_when_only_its_poorest_crop_is_in_the_range(fitt
         asked, group_by="visit", min_probability=whole.probability - 0.01, since=START + at + 10
     ).matches
 
+    [alone] = fitted.query(asked, since=START + at + 10, top_k=1).matches
+    assert (alone.crop_id, alone.probability < whole.probability - 0.01) == (last, True)
     assert (cut.crop_id, cut.probability) == (last, whole.probability)
 
 
