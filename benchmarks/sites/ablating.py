@@ -19,7 +19,7 @@ def _zeroed(weights: Weights) -> Iterator[tuple[str, Weights]]:
         values = getattr(weights, group)
         for name in values:
             yield f"{group}.{name}", replace(weights, **{group: values | {name: 1e-9}})
-    for name in ("present_above", "absent_below"):
+    for name in ("present_above", "absent_below", "absent_below_if_grey"):
         yield name, replace(weights, **{name: 0})
 
 
@@ -35,7 +35,7 @@ def _figures(example: Example, weights: Weights) -> list[float]:
     ranks = [first == 1, first <= 5, precision] if example.matches else [np.nan] * 3
     if not example.site.calibrated or not example.same.any():
         return [*ranks, np.nan, np.nan, np.nan]
-    confident = chances[example.elsewhere].confident(weights)
+    confident = chances[example.elsewhere].confident(weights, example.ranker.probes.flaws)
     return [*ranks, confident is True, confident is False, chances.probabilities[example.same].mean()]
 
 

@@ -10,12 +10,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from benchmarks.sites.examples import Example
 from benchmarks.sites.fitting import minimise, named
+from resight.domain.flaws import Flaws, are_indistinct
 from resight.ranking.probabilities import presence_features, probability_features, returning_features
 from resight.ranking.weights import Features, Weights, weigh
 
 _FEWEST_ABSENT = 10
 _SHOWN = 20
-_WRONG_FOR_PRESENT, _WRONG_FOR_ABSENT = 0.055, 0.045
+_WRONG_FOR_PRESENT, _WRONG_FOR_ABSENT = 0.055, 0.04
 """Over all scenarios together. The aim of a tenth must hold on the hardest site too."""
 
 
@@ -50,10 +51,7 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     ]
     shown = [np.argsort(-each.scores)[:_SHOWN] for each in scored]
 
-    features = [
-        presence_features(s, e.site.scale, e.ranker.probes.flaws)
-        for e, s in zip(examples, scored, strict=True)
-    ]
+    features = [presence_features(s, e.site.scale) for e, s in zip(examples, scored, strict=True)]
     presence = _logistic([_rows(f, rows) for f, rows in zip(features, best, strict=True)], present, shares)
     log_odds = [weigh(presence, each) for each in features]
 
@@ -63,9 +61,9 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     same = np.concatenate([e.same[rows] for e, rows in zip(examples, shown, strict=True)])
     probability = _logistic(pairs, same, shares.repeat([len(rows) for rows in shown]))
 
-    later = [np.flatnonzero(s.features["same_camera"] * (s.features["time"] <= 0) * s.timed) for s in scored]
+    later = [np.flatnonzero(s.features["same_camera"] * (s.relations.times <= 0) * s.timed) for s in scored]
     returns = [
-        returning_features(s, s.features["pooled_cosine"][rows], e.site.scale)
+        returning_features(s, s.relations.pooled_cosines[rows], e.site.scale)
         for e, s, rows in zip(examples, scored, later, strict=True)
         if "returns" in e.scenario
     ]
@@ -75,16 +73,22 @@ def calibrate(examples: Sequence[Example], weights: Weights) -> Weights:
     returning = _logistic(returns, came_back, np.ones(len(came_back)))
 
     highest = np.array([odds[e.elsewhere].max() for e, odds in zip(examples, log_odds, strict=True)])
-    timed = np.array([each.timed for each in scored])
-    absent_below, present_above = (
-        np.quantile(highest[kind & timed], share, weights=shares[kind & timed], method="inverted_cdf")
-        for kind, share in ((present, _WRONG_FOR_PRESENT), (~present, 1 - _WRONG_FOR_ABSENT))
-    )
+    flaws = np.array([e.ranker.probes.flaws for e in examples])
+    answerable = np.array([each.timed for each in scored]) & ~are_indistinct(flaws)
+    grey = flaws & Flaws.COLOURLESS != 0
+
+    def limit(kind: np.ndarray, share_below: float) -> float:
+        rows = kind & answerable
+        return round(
+            np.quantile(highest[rows], share_below, weights=shares[rows], method="inverted_cdf").item(), 2
+        )
+
     return replace(
         weights,
         presence=presence,
         returning=returning,
         probability=probability,
-        present_above=round(float(present_above), 2),
-        absent_below=round(float(absent_below), 2),
+        present_above=limit(~present, 1 - _WRONG_FOR_ABSENT),
+        absent_below=limit(present & ~grey, _WRONG_FOR_PRESENT),
+        absent_below_if_grey=limit(present & grey, _WRONG_FOR_PRESENT),
     )

@@ -17,7 +17,7 @@ from resight.ranking.probes import Origin, Probes
 from resight.ranking.ranker import Ranker
 from resight.ranking.reranking import Neighbourhood, Scored
 from resight.ranking.site import Norms, Site
-from resight.ranking.weights import Features, Graph, Weights
+from resight.ranking.weights import Weights
 from resight.search.shortlist import NEIGHBOURS, Source
 from resight.search.visits import VisitFinder
 
@@ -38,17 +38,12 @@ class Example:
     matches: int
     """How many crops of the person the whole gallery has in other cameras."""
 
-    def features(self, graph: Graph) -> Features:
-        neighbourhood = self._neighbourhood(graph)
-        further = neighbourhood.features_of(self.crops[self.neighbours :])
-        return {name: np.append(near, further[name]) for name, near in neighbourhood.features.items()}
-
     def scored(self, weights: Weights) -> Scored:
-        return self._neighbourhood(weights.graph).score(weights.score, [self.crops[self.neighbours :]])
-
-    def _neighbourhood(self, graph: Graph) -> Neighbourhood:
-        nearest = self.crops[: self.neighbours]
-        return Neighbourhood(self.ranker.cast_free, nearest, self.ranker.journeys, self.site.scale, graph)
+        nearest, further, ranker = self.crops[: self.neighbours], self.crops[self.neighbours :], self.ranker
+        neighbourhood = Neighbourhood(
+            ranker.cast_free, nearest, ranker.journeys, self.site.scale, weights.graph
+        )
+        return neighbourhood.score(weights.score, [further])
 
 
 def as_crops(shots: Shots, embeddings: Embeddings) -> Crops:

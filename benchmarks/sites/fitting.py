@@ -8,12 +8,8 @@ import torch
 from torch.nn.functional import softplus
 
 from benchmarks.sites.examples import Example
-from resight.ranking.weights import Graph
+from resight.ranking.weights import WEIGHTS, Graph
 
-_SCORED = (
-    *("cosine", "expanded_cosine", "same_camera", "own_visit", "repeat", "other_colouring", "indistinct"),
-    *("neighbours_time", "best_hop", "mean_hop"),
-)
 _OWN_CAMERA_WEIGHT = 0.05
 """Benchmarks ignore the person's crops in the probe's camera, but an investigator wants them ranked too."""
 _FIRST_MATCH_WEIGHTS = 4, 3
@@ -65,9 +61,7 @@ def _padded(rows: Sequence[np.ndarray]) -> np.ndarray:
 def fit_score(examples: Sequence[Example], graph: Graph) -> tuple[dict[str, float], float]:
     """The loss grows with the rank of each right answer, as mAP falls, and with that of the first, as CMC does."""
     examples = [example for example in examples if example.matches]
-    described = [
-        {name: features[name] for name in _SCORED} for features in (e.features(graph) for e in examples)
-    ]
+    described = [example.scored(replace(WEIGHTS, graph=graph)).features for example in examples]
     right, own = (
         _padded([e.same & (e.elsewhere == elsewhere) for e in examples]) for elsewhere in (True, False)
     )

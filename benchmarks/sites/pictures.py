@@ -36,6 +36,13 @@ def _junk(image: Image.Image, random: np.random.Generator) -> Image.Image:
     return image.resize((64, 128), Image.Resampling.BICUBIC, box=(left, top, left + width, top + height))
 
 
+def _part(image: Image.Image, random: np.random.Generator) -> Image.Image:
+    """Under half of the person, as a detector's second box has it."""
+    size = np.multiply(image.size, random.uniform(0.45, 0.7))
+    corner = random.uniform(0, image.size - size)
+    return image.resize((64, 128), Image.Resampling.BICUBIC, box=(*corner, *(corner + size)))
+
+
 def _loose(image: Image.Image, random: np.random.Generator) -> Image.Image:
     """Framed and lit a little otherwise, so that a network that was trained on the crop does not know it."""
     left, top, right, bottom = random.exponential(0.07, 4).clip(0, 0.3) * (image.size * 2)
@@ -49,6 +56,7 @@ ALTERATIONS: dict[str, Alteration] = {
     "tiny": _tiny,
     "monitor": _monitor,
     "junk": _junk,
+    "part": _part,
     "loose": _loose,
 }
 PLAIN = "plain"

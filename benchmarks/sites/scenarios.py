@@ -47,6 +47,12 @@ def _junk(recording: Recording, random: np.random.Generator) -> Recording:
     return replace(recording, gallery=gallery + replace(junk, people=junk.people * NOBODY, seconds=seconds))
 
 
+def _parts(recording: Recording, random: np.random.Generator) -> Recording:
+    """One crop in six comes with a second box, on a part of the same person, which is of no use as an answer."""
+    parts = recording.gallery[::6].altered("part")
+    return replace(recording, gallery=recording.gallery + replace(parts, people=parts.people * NOBODY))
+
+
 def _poor(recording: Recording, random: np.random.Generator) -> Recording:
     """A tenth of the passes are tiny blurs, as are a quarter of the probes. Another quarter are off a monitor."""
     probes, gallery, kind = recording.probes, recording.gallery, np.arange(len(recording.probes)) % 4
@@ -123,6 +129,7 @@ VARIANTS: dict[str, Variant] = {
     ),
     "night": _night,
     "junk": _junk,
+    "parts": _parts,
     "poor": _poor,
     "first day": _few(40),
     "100 people": _few(100),
@@ -171,6 +178,7 @@ def for_tuning(data: Path) -> Iterator[Scenario]:
     yield from _make("Market-1501", market, "default", *(f"loose, {plan}" for plan in plans))
     yield from _make("Market-1501", market, "blind", *plans)
     yield from _make("Market-1501", market, "blind", "stayers, night", "stayers, junk", "single crops")
+    yield from _make("Market-1501", market, "blind", "parts", "stayers, parts")
     plans = (
         "idle times",
         "walks",

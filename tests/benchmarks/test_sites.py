@@ -63,7 +63,8 @@ def test_the_report_measures_a_real_server(scenario, embeddings):
 
 
 def test_the_fit_gives_exactly_the_weights_that_the_service_reads(scenario, embeddings):
-    examples = list(examples_of(scenario, embeddings))
+    night = replace(scenario, recording=VARIANTS["night"](scenario.recording, np.random.default_rng(0)))
+    examples = list(examples_of(night, embeddings))
 
     fitted = calibrate(examples, replace(WEIGHTS, score=fit_score(examples, WEIGHTS.graph)[0]))
 

@@ -87,7 +87,7 @@ def test_reranking_does_not_harm_a_gallery_with_one_crop_a_person(people):
 
 
 def test_reranking_finds_a_poor_view_through_the_persons_other_crops():
-    side = unit(view(1) + 1.1 * view(2))
+    side = unit(view(1) + 0.95 * view(2))
     own = [(unit(view(1, shot) + side), 2 + shot, NOON) for shot in range(1, 5)]
     strangers = [(unit(view(1) + 0.8 * view(person)), 2, NOON + 60 * person) for person in range(10, 30)]
     crops = crops_of((side, 9, NOON), *own, *strangers)

@@ -154,7 +154,7 @@ def test_a_poor_crop_on_either_side_cannot_reach_a_high_probability(fitted, pict
     assert probability(good, poor) == probability(poor, good) == pytest.approx(highest)
 
 
-def test_a_probe_sent_as_a_tiny_picture_cannot_reach_a_high_probability(client):
+def test_a_probe_sent_as_a_tiny_picture_is_never_sure_either_way(client):
     client.add(
         [
             NewCrop(
@@ -176,6 +176,11 @@ def test_a_probe_sent_as_a_tiny_picture_cannot_reach_a_high_probability(client):
     assert ids_of(tiny)[0] == ids_of(clear)[0]
     assert (clear.confident, tiny.confident) == (True, None)
     assert tiny.matches[0].probability < 0.5 < 0.9 < clear.matches[0].probability
+    strangers = (
+        client.query(Probe(image=encode(image), camera_id="a", timestamp=START + 1650), cameras=["b"])
+        for image in (drawing(99), drawing(99).resize((24, 48), Image.Resampling.NEAREST))
+    )
+    assert [reply.confident for reply in strangers] == [False, None]
 
 
 @pytest.mark.parametrize("camera", [1, 2], ids=["the probe's camera", "another"])

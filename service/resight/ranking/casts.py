@@ -24,7 +24,7 @@ _HALF_TRUSTED_PEOPLE = 8
 """With this many people, half of a cast is removed. Raising it protects quiet cameras and helps them less."""
 _HALF_WHITENED_PEOPLE = 200
 """How people differ is flattened only once there are so many that it is nobody's own look."""
-_BETWEEN_VISITS_WEIGHT = 0.3
+_BETWEEN_VISITS_WEIGHT = 0.1
 """Against 1 for variation within a visit. Raising it flattens what tells people apart, too."""
 
 

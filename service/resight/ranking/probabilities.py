@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.flaws import Flaws
+from resight.domain.flaws import Flaws, are_indistinct, differ_in_colouring
 from resight.ranking.arrays import Floats, sigmoid
 from resight.ranking.reranking import Scored
 from resight.ranking.scale import Scale
+from resight.ranking.travel_times import PLAUSIBLE_SCORE
 from resight.ranking.weights import Features, Weights, weigh
 
 LIKELY = 0.5
@@ -20,19 +21,21 @@ _MOST_BY_LOOKS_ALONE = 0.7
 """The same look at an unlikely time is the person coming back, or somebody else in their uniform."""
 
 
-def presence_features(scored: Scored, scale: Scale, probe_flaws: Flaws) -> Features:
+def presence_features(scored: Scored, scale: Scale) -> Features:
     """What says whether the person is there, were each crop the best that a search found."""
-    separation = scale.separation
+    nearest, relations = slice(scored.neighbours), scored.relations
+    plausible = (relations.times[nearest] > PLAUSIBLE_SCORE) & ~relations.same_camera[nearest]
     shared = {
         "constant": 1,
-        "separation": separation,
         "timed": scored.timed,
-        "typical_score": np.median(scored.evidence[: scored.neighbours]),
-        "indistinct_probe": Flaws.INDISTINCT in probe_flaws,
+        "typical_score": np.median(scored.evidence[nearest]),
+        "cosine_spread": relations.cosines[nearest].std(),
+        "plausible_neighbours": np.log1p(plausible.sum()),
     }
     own = {
-        "score_by_separation": scored.evidence * separation,
-        "time": scored.features["time"],
+        "score_by_separation": scored.evidence * scale.separation,
+        "score_by_trust": scored.evidence * scored.trust,
+        "time": scored.trust * relations.times,
     }
     return own | {name: np.full(len(scored.evidence), value, np.float32) for name, value in shared.items()}
 
@@ -44,14 +47,14 @@ def probability_features(scored: Scored, presence: Floats) -> Features:
     """
     own_camera = {name: scored.features[name] for name in ("same_camera", "own_visit")}
     nearest = scored.evidence[: scored.neighbours]
-    elsewhere = (own_camera["same_camera"] + own_camera["own_visit"])[: scored.neighbours] == 0
+    elsewhere = ~scored.relations.same_camera[: scored.neighbours]
     lag = np.maximum(nearest.max(where=elsewhere, initial=nearest.min()) - scored.evidence, 0)
     return {"constant": np.ones_like(presence), "presence": presence, "lag": lag, **own_camera}
 
 
 def returning_features(scored: Scored, cosines: Floats, scale: Scale) -> Features:
     """What says, time aside, whether two visits to one camera are by one person."""
-    ones, typical = np.ones_like(cosines), np.median(scored.features["cosine"][: scored.neighbours])
+    ones, typical = np.ones_like(cosines), np.median(scored.relations.cosines[: scored.neighbours])
     return {
         "constant": ones,
         "cosine": cosines,
@@ -62,21 +65,18 @@ def returning_features(scored: Scored, cosines: Floats, scale: Scale) -> Feature
 
 def _as_returns(scored: Scored, log_odds: Floats, scale: Scale, weights: Weights) -> Floats:
     """Return each crop's log odds of being the person come back: the probe's look again, or a likely crop's."""
-    features = scored.features
-    to_probe, to_twin = (
-        weigh(weights.returning, returning_features(scored, features[name], scale))
-        for name in ("pooled_cosine", "twin_cosine")
-    )
-    through_twin = np.minimum(to_twin, log_odds[features["twin"].astype(np.intp)])
-    returns = np.maximum(through_twin, np.where(features["same_camera"], to_probe, -np.inf))
+    relations = scored.relations
+    cosines = np.stack([relations.pooled_cosines, relations.twin_cosines])
+    to_probe, to_twin = weigh(weights.returning, returning_features(scored, cosines, scale))
+    through_twin = np.minimum(to_twin, log_odds[relations.twins])
+    returns = np.maximum(through_twin, np.where(scored.features["same_camera"], to_probe, -np.inf))
     return np.minimum(returns, np.log(_MOST_BY_LOOKS_ALONE / (1 - _MOST_BY_LOOKS_ALONE)))
 
 
 def ceilings(flaws: NDArray[np.int8], probe_flaws: Flaws) -> Floats:
     """Return the highest probability that each crop can have."""
-    indistinct = (flaws | probe_flaws) & Flaws.INDISTINCT != 0
-    other_colouring = (flaws ^ probe_flaws) & Flaws.COLOURLESS != 0
-    return np.where(indistinct, _MOST_IF_INDISTINCT, np.where(other_colouring, _MOST_ACROSS_COLOURING, 1))
+    by_colouring = np.where(differ_in_colouring(flaws, probe_flaws), _MOST_ACROSS_COLOURING, 1)
+    return np.where(are_indistinct(flaws | probe_flaws), _MOST_IF_INDISTINCT, by_colouring)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,25 +93,28 @@ class Chances:
     def of(
         cls, scored: Scored, flaws: NDArray[np.int8], scale: Scale, probe_flaws: Flaws, weights: Weights
     ) -> Self:
-        presence = weigh(weights.presence, presence_features(scored, scale, probe_flaws))
+        presence = weigh(weights.presence, presence_features(scored, scale))
         log_odds = weigh(weights.probability, probability_features(scored, presence))
         returns = _as_returns(scored, log_odds, scale, weights)
         probabilities = np.minimum(sigmoid(np.maximum(log_odds, returns)), ceilings(flaws, probe_flaws))
         # Presence is fitted to the other cameras; in the probe's own, a crop's probability speaks for it.
-        presence = np.where(scored.features["same_camera"] + scored.features["own_visit"], log_odds, presence)
+        presence = np.where(scored.relations.same_camera, log_odds, presence)
         return cls(probabilities, np.maximum(presence, returns), (returns > 0) & (log_odds < 0))
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.probabilities[rows], self.presence[rows], self.returned[rows])
 
-    def confident(self, weights: Weights) -> bool | None:
+    def confident(self, weights: Weights, probe_flaws: Flaws) -> bool | None:
         """Whether the person is among these crops, or None if the evidence cannot tell."""
         if not len(self.presence):
             return None
         likely = self.probabilities >= LIKELY
         if likely.any():
             return True if self.presence[likely].max() > weights.present_above else None
-        return False if self.presence.max() < weights.absent_below else None
+        if Flaws.INDISTINCT in probe_flaws:
+            return None  # A blur matches nobody well, whoever is there.
+        limit = weights.absent_below_if_grey if Flaws.COLOURLESS in probe_flaws else weights.absent_below
+        return False if self.presence.max() < limit else None
 
 
 def likely_first(scored: Scored, chances: Chances) -> Floats:

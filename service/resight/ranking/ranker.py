@@ -63,7 +63,7 @@ class Ranker:
         # Re-ranking and probabilities assume unchanged clothes: they would gather everyone dressed as the probe is.
         self.reranks = reranking and metric != "st_reid" and not fused
         self.gives_probabilities = site.calibrated and not self._published and not fused
-        self.is_plain = metric != "joint" and not self.reranks
+        self.is_plain = not self.reranks and (metric if fused else self.metric) != "joint"
         """Whether the order is a formula of the plain cosine, as a benchmark would have it."""
 
     @property
@@ -82,7 +82,7 @@ class Ranker:
         """The first `neighbours` crops are the probe's nearest before any filter. Ties go to the lower id."""
         if self._published:
             return self._as_published(self._published, crops)
-        times, scale = self.journeys.to(crops), self._site.scale
+        scale = self._site.scale
         nearest, others = self.without_casts(crops[:neighbours]), crops[neighbours:]
         scored, chances = None, None
         if neighbours and (self.reranks or self.gives_probabilities):
@@ -90,6 +90,7 @@ class Ranker:
             scored = neighbourhood.score(WEIGHTS.score, self._in_parts(others))
             if self.gives_probabilities:
                 chances = Chances.of(scored, crops.flaws, scale, self.probes.flaws, WEIGHTS)
+        times = scored.relations.times if scored else self.journeys.to(crops)
         if self._fused:
             scores = self._joint(crops, self._fused(crops), times, self._site.plain_scale)
         elif self.is_plain:

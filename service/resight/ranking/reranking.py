@@ -6,15 +6,16 @@ reciprocal neighbours (query expansion), and each crop with its own (database-si
 scored against the neighbourhood, in it or not, so a score depends on no filter and on no other query.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.columns import Crops
-from resight.domain.flaws import Flaws
-from resight.ranking.arrays import Floats, softmax, unit
+from resight.domain.flaws import are_indistinct, differ_in_colouring
+from resight.ranking.arrays import Floats, Rows, softmax, unit
 from resight.ranking.joint import Journeys, time_trust
 from resight.ranking.probes import Probes, similarities
 from resight.ranking.scale import Scale
@@ -67,15 +68,35 @@ class _Pairs:
 
 
 @dataclass(frozen=True, slots=True)
+class Relations:
+    """What probabilities need to know of n crops, beyond their scores. Cosines are in steps."""
+
+    cosines: Floats
+    pooled_cosines: Floats
+    times: Floats
+    same_camera: Mask
+    own_visit: Mask
+    twins: Rows
+    """The neighbour that each most probably repeats: the same look in the same camera at another time."""
+    twin_cosines: Floats
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
+
+@dataclass(frozen=True, slots=True)
 class Scored:
     """Crops, of which the first `neighbours` are the neighbourhood."""
 
     features: Features
+    relations: Relations
     scores: Floats
     evidence: Floats
     """The scores before repeats are moved down, which says nothing about who they show."""
     neighbours: int
     timed: bool
+    trust: float
 
 
 class Neighbourhood:
@@ -97,52 +118,60 @@ class Neighbourhood:
         reciprocal = np.sqrt(from_probe * links.to_probe)
         self._expansion = reciprocal / (reciprocal.sum() + np.float32(graph.probe_weight) + np.float32(1e-9))
         self._expanded = self._expand(links.cosines, pairs.pooled_cosines)
-        self.features = self._describe(crops, tracklets, pairs, links)
-
-    def features_of(self, others: Crops) -> Features:
-        """As `features`, for crops that are not in the neighbourhood."""
-        pairs = self._pair(others, tracklets := self._pool(others))
-        return self._describe(others, tracklets, pairs, self._link(others, tracklets, pairs))
 
     def score(self, weights: Mapping[str, float], others: Iterable[Crops]) -> Scored:
         """Score the neighbourhood and then the other crops, which come in parts to bound the memory."""
-        parts = [self.features, *map(self.features_of, others)]
-        features = {name: np.concatenate([part[name] for part in parts]) for name in self.features}
+        parts = [self._describe(self._crops, self._tracklets, self._pairs, self._links)]
+        for crops in others:
+            pairs = self._pair(crops, tracklets := self._pool(crops))
+            parts.append(self._describe(crops, tracklets, pairs, self._link(crops, tracklets, pairs)))
+        features = {name: np.concatenate([part[name] for part, _ in parts]) for name in parts[0][0]}
+        relations = Relations.concatenate([part for _, part in parts])
         scores = weigh(weights, features)
         evidence = scores - weights["repeat"] * features["repeat"]
-        return Scored(features, scores, evidence, len(self._crops), bool(self._journeys.origins))
+        timed = bool(self._journeys.origins)
+        return Scored(features, relations, scores, evidence, len(self._crops), timed, self._trust)
 
-    def _describe(self, crops: Crops, tracklets: _Tracklets, pairs: _Pairs, links: _Links) -> Features:
+    def _describe(
+        self, crops: Crops, tracklets: _Tracklets, pairs: _Pairs, links: _Links
+    ) -> tuple[Features, Relations]:
         trust = np.float32(self._trust)
         better = tracklets.repeats & (self._pairs.cosines > pairs.cosines[:, None])
-        # The neighbour that each crop most probably repeats: the same look in the same camera at another time.
-        apart = tracklets.same_camera & ~tracklets.together
-        twins = np.where(apart, links.cosines + np.log(self._expansion + 1e-6), -np.inf).argmax(axis=1)
-        return {
+        expanded = self._expand(links.cosines, pairs.pooled_cosines)
+        features = {
             "cosine": pairs.cosines,
-            "expanded_cosine": links.spread(
-                self._expand(links.cosines, pairs.pooled_cosines), self._expanded
-            ),
+            "expanded_cosine": links.spread(expanded, self._expanded),
+            # A crop that resembles the whole neighbourhood, as a dark coat does, resembles nobody in particular.
+            "hubness": links.cosines.mean(axis=1),
+            "linked": trust * links.to_neighbours.sum(axis=1),
             "same_camera": (pairs.same_camera & ~pairs.own_visit).astype(np.float32),
             "own_visit": pairs.own_visit.astype(np.float32),
             # Without time the best is often wrong, and a page of its frames would hide the runners-up.
             "repeat": (1 - trust) * np.log1p(better.sum(axis=1, dtype=np.float32)),
-            "other_colouring": ((crops.flaws ^ self._probes.flaws) & Flaws.COLOURLESS != 0).astype(
-                np.float32
-            ),
-            "indistinct": (crops.flaws & Flaws.INDISTINCT != 0).astype(np.float32),
-            "time": trust * pairs.times,
-            "pooled_cosine": pairs.pooled_cosines,
-            "twin": twins,
-            "twin_cosine": np.where(
-                apart.any(axis=1), links.cosines[np.arange(len(crops)), twins], _UNLINKED
-            ),
+            "other_colouring": differ_in_colouring(crops.flaws, self._probes.flaws).astype(np.float32),
+            "indistinct": are_indistinct(crops.flaws).astype(np.float32),
             "neighbours_time": trust * links.spread(pairs.times, self._pairs.times),
             # A plausible journey from any one sighting follows a person hop by hop. Being near all of them at
             # once is what a companion does.
             "best_hop": trust * np.log(self._expand(np.exp(links.times), np.exp(pairs.times))),
             "mean_hop": trust * (links.times @ self._expansion),
         }
+        return features, self._relate(tracklets, pairs, links)
+
+    def _relate(self, tracklets: _Tracklets, pairs: _Pairs, links: _Links) -> Relations:
+        apart = tracklets.same_camera & ~tracklets.together
+        twins = np.where(apart, links.cosines + np.log(self._expansion + 1e-6), -np.inf).argmax(axis=1)
+        chosen = np.arange(len(twins)), twins
+        twin_cosines = np.where(apart[chosen], links.cosines[chosen], _UNLINKED)
+        return Relations(
+            pairs.cosines,
+            pairs.pooled_cosines,
+            pairs.times,
+            pairs.same_camera,
+            pairs.own_visit,
+            twins,
+            twin_cosines,
+        )
 
     def _expand(self, with_neighbours: Floats, with_probe: Floats) -> Floats:
         expanded: Floats = with_neighbours @ self._expansion + max(1 - self._expansion.sum(), 0) * with_probe

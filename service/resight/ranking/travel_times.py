@@ -13,7 +13,7 @@ from resight.ranking.gaps import BINS, EDGES, to_bins
 _UNUSUAL_SHARE = 0.05
 """The share of people whom no curve describes, such as the thief who runs. No gap is ever ruled out."""
 _HIGHEST_SCORE = 4.5
-_PLAUSIBLE_SCORE = 1.0
+PLAUSIBLE_SCORE = 1.0
 _MOST_WINDOWS = 48
 
 
@@ -59,7 +59,7 @@ class TravelTimes:
         curves, rows = self._table
         origins, destinations = (self.slots(crops.cameras, crops.seconds) for crops in (firsts, seconds))
         bins = to_bins(seconds.seconds - firsts.seconds[:, None])
-        return curves.take(rows[origins][:, destinations] * BINS + bins)
+        return curves.take(rows[origins[:, None], destinations] * BINS + bins)
 
     def scores(
         self, camera: int, seconds: float, cameras: CameraKeys, other_seconds: Seconds, uncertainty: float = 0
@@ -94,7 +94,7 @@ class TravelTimes:
     def _plausible_gaps(self, slot: int) -> tuple[Rows, Floats, Floats]:
         curves, rows = self._table
         scores = curves[rows[slot, :-1]]
-        slots, changes = np.nonzero(np.diff(scores > _PLAUSIBLE_SCORE, axis=1, prepend=False, append=False))
+        slots, changes = np.nonzero(np.diff(scores > PLAUSIBLE_SCORE, axis=1, prepend=False, append=False))
         slots, starts, stops = slots[::2], changes[::2], changes[1::2]
         sums = np.pad(np.exp(scores).cumsum(axis=1), [(0, 0), (1, 0)])
         best = largest(sums[slots, stops] - sums[slots, starts], _MOST_WINDOWS)

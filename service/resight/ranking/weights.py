@@ -46,6 +46,8 @@ class Weights:
     present_above: float
     absent_below: float
     """With `present_above`, the log odds of presence between which `confident` is null."""
+    absent_below_if_grey: float
+    """A grey probe may well miss the person in colour."""
 
 
 def weigh(weights: Mapping[str, float], features: Features) -> Floats:

@@ -138,7 +138,7 @@ def _confident(page: Page, columns: Mapping[str, list[Any]], ranker: Ranker, nor
     """True needs a likely match on the page. False speaks for all that passes the filter, shown or not."""
     if (chances := page.shortlist.ranking.chances) is None:
         return None
-    confident = chances[page.shortlist.allowed].confident(WEIGHTS)
+    confident = chances[page.shortlist.allowed].confident(WEIGHTS, ranker.probes.flaws)
     if confident:
         return max(columns["probability"], default=0) >= LIKELY or None
     return confident if not norms.typicality or norms.typicality.covers(ranker.probes.vectors) else None
