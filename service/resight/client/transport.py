@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from resight.domain.addresses import is_loopback, may_use_proxy
 from resight.domain.errors import ResightError, Unavailable
 from resight.domain.settings import Settings, load_settings, read_key
 from resight.schemas.fields import ErrorReply
@@ -35,13 +36,15 @@ class Transport:
             key = key or _default_key(settings, url)
         self.url = url
         headers = {"Authorization": f"Bearer {read_key(key)}"} if key else {}
+        # Given a transport, httpx passes over the environment's proxies. TLS still heeds SSL_CERT_FILE.
+        secure = url.startswith("https")
+        direct = None if may_use_proxy(url) else httpx.HTTPTransport(verify=verify, trust_env=secure)
         self.http = httpx.Client(
             base_url=url,
             headers=headers,
             timeout=httpx.Timeout(timeout, connect=10),
             verify=verify,
-            # A proxy named in the environment has no business seeing keys and crops sent to this machine.
-            trust_env=not _is_local(url) or url.startswith("https"),
+            transport=direct,
         )
 
     def __enter__(self) -> Self:
@@ -83,12 +86,8 @@ class Transport:
         raise kind(refusal.message, refusal.details)
 
 
-def _is_local(url: str) -> bool:
-    return httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
-
-
 def _default_key(settings: Settings, url: str) -> str | None:
     """This machine's admin key is never offered to another."""
     if settings.api_key:
         return settings.api_key.get_secret_value()
-    return settings.read_admin_key() if _is_local(url) else None
+    return settings.read_admin_key() if is_loopback(url) else None
