@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pymilvus import MilvusClient, MilvusException
 from tests.support.crops import eventually
 from tests.support.postgres import free_port
 
@@ -29,3 +30,40 @@ class MilvusLite:
     def _is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+
+class HostedClient(MilvusClient):
+    """Gives Milvus Lite the habits of a hosted cluster, and notes the writes."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.written = {"insert": [], "upsert": []}
+        self.has_memory = True
+
+    def get_collection_stats(self, *_, **__):
+        return {"row_count": 0}  # Until it flushes.
+
+    def search(self, collection, data, *, limit, **options):
+        if limit > 1024 or len(data) > 10:
+            raise MilvusException(message=f"topk [{limit}] or nq [{len(data)}] is invalid")
+        return super().search(collection, data, limit=limit, **options)
+
+    def load_collection(self, collection, **options):
+        if not self.has_memory:
+            raise MilvusException(message="load segment failed, OOM if load")
+        super().load_collection(collection, **options)
+
+    def create_index(self, collection, *arguments, **options):
+        super().create_index(collection, *arguments, **options)
+        self.release_collection(collection)  # Milvus Lite starts with it loaded.
+
+    def insert(self, collection, rows, **options):
+        self.written["insert"] += [row["id"] for row in rows]
+        return super().insert(collection, rows, **options)
+
+    def upsert(self, collection, rows, **options):
+        self.written["upsert"] += [row["id"] for row in rows]
+        return super().upsert(collection, rows, **options)
+
+    def count(self, collection):
+        return self.query(collection, "id >= 0", ["count(*)"])[0]["count(*)"]

@@ -33,24 +33,26 @@ class MilvusFeeder:
         for cursor in cursors.values():
             if cursor.network_key not in dimensions:
                 self._move(cursor, None)
-        for key, dimension in dimensions.items():
-            found = cursors.get(key)
-            if found and found.collection in collections and self._can_continue(found, state):
-                collections.remove(found.collection)
-            else:
-                fresh = Cursor(key, f"{prefix}{key}_{secrets.token_hex(4)}", 0, state.sequence)
-                logger.info("Filling the Milvus collection %s from SQL.", fresh.collection)
-                self._milvus.create(fresh.collection, dimension)
-                if not self._move(found, fresh):
-                    return
-        for name in collections:
+        kept = {
+            key: cursor.collection
+            for key, cursor in cursors.items()
+            if key in dimensions and cursor.collection in collections and self._can_continue(cursor, state)
+        }
+        # Before any is made, so that attempts which fail do not pile up.
+        for name in collections - set(kept.values()):
             self._milvus.drop(name)
+        for key in dimensions.keys() - kept.keys():
+            fresh = Cursor(key, f"{prefix}{key}_{secrets.token_hex(4)}", 0, state.sequence)
+            logger.info("Filling the Milvus collection %s from SQL.", fresh.collection)
+            self._milvus.create(fresh.collection, dimensions[key])
+            if not self._move(cursors.get(key), fresh):
+                return
         while any([self._feed_a_chunk(key) for key in dimensions]) and not self._stopping.is_set():
             pass
 
     def _can_continue(self, cursor: Cursor, state: State) -> bool:
         """It cannot if unread changes were pruned, or if SQL was put back to before a change it applied."""
-        return state.pruned_through <= cursor.sequence >= self._milvus.read_mark(cursor.collection)
+        return cursor.sequence >= max(state.pruned_through, self._milvus.read_mark(cursor.collection))
 
     def _feed_a_chunk(self, key: int) -> bool:
         """Say whether more is waiting."""
@@ -62,8 +64,9 @@ class MilvusFeeder:
             fresh = list(vectors_of(connection, key, rewritten[rewritten <= cursor.last_id].tolist()))
             new = next(vectors_after(connection, key, cursor.last_id), None)
         self._milvus.delete(cursor.collection, rewritten)
+        self._milvus.load(cursor.collection)  # After the erasures, which must not wait for free memory.
         for crops in fresh if new is None else [*fresh, new]:
-            self._milvus.upsert(cursor.collection, crops)
+            self._milvus.put(cursor.collection, crops)
         moved = replace(cursor, last_id=int(new.ids[-1]) if new else cursor.last_id, sequence=state.sequence)
         if moved == cursor or not self._move(cursor, moved, announce=bool(new) or len(rewritten) > 0):
             return False

@@ -1,6 +1,5 @@
 """A replica's view of a gallery indexed in Milvus: the collection, plus a tail of its own."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +12,15 @@ from resight.index.segmented import SegmentedIndex, select_nearest
 from resight.store.changes import State, rewritten_since
 from resight.store.cursors import Cursor, read_cursors
 from resight.store.database import Database
+from resight.store.tally import Tally
 from resight.store.vectors import has_more_vectors_than, timeline_of, vectors_of
 from resight.sync.feed import Feed
-from resight.sync.milvus.server import MOST_RESULTS, Milvus
+from resight.sync.milvus.server import Milvus
 
 LONGEST_TAIL = 1_000_000
 """With the feeder further behind than this, searches are refused until it catches up."""
 SPARE_HITS = 16
+MOST_RESULTS = 16_384
 
 
 class MilvusIndex:
@@ -32,15 +33,12 @@ class MilvusIndex:
         self._dimension = dimension
         self._tail = SegmentedIndex(dimension)
         self._cursor: Cursor | None = None
-        self._counted = 0
+        self._tally = Tally(database, network_key)
         self.tail_ids: Ids = np.empty(0, np.int64)
 
     def __len__(self) -> int:
-        """Approximate, as Milvus's own count is."""
-        cursor = self._cursor
-        with suppress(Unavailable):
-            self._counted = self._milvus.count(cursor.collection) if cursor and cursor.last_id else 0
-        return self._counted + int(np.count_nonzero(self.tail_ids > (cursor.last_id if cursor else 0)))
+        """From SQL, because Milvus's own count leaves out whatever it has not flushed."""
+        return self._tally.count()
 
     def add(self, crops: Crops) -> None:
         crops = crops[~np.isin(crops.ids, self.tail_ids)]  # A rebuild moves the cursor back over the tail.
