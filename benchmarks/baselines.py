@@ -1,6 +1,5 @@
 """The usual assembly, bare: OSNet x1.0 in ONNX Runtime and a FAISS flat index, each at its fastest."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from loky import cpu_count
 
 from benchmarks.filler import Site
 from benchmarks.report import milliseconds_each
@@ -16,7 +16,7 @@ from resight.embedding.bundle import Stream
 from resight.embedding.sessions import onnxruntime
 
 OSNET = Stream(file="osnet.onnx", sha256="0" * 64, region="full", height=256, width=128, dimension=512)
-CORES = os.cpu_count() or 1
+CORES = cpu_count()
 
 
 def osnet_graph(folder: Path) -> bytes:

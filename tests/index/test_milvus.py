@@ -17,9 +17,9 @@ from tests.support.web_proxy import web_proxy
 from resight.client import Probe
 from resight.domain.columns import Filter
 from resight.domain.errors import SetupError, Unavailable
+from resight.store import tally
 from resight.store.changes import prune, read_state
 from resight.store.cursors import move_cursor, read_cursors
-from resight.store import tally
 from resight.sync.milvus import replica as milvus_replica
 from resight.sync.milvus import server as milvus
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import logging
+import subprocess
+import sys
 from importlib import metadata
 from typing import Literal
 
@@ -13,6 +15,10 @@ logger = logging.getLogger(__name__)
 
 RUNTIMES = {"cpu": ("onnxruntime", "faiss-cpu"), "gpu": ("onnxruntime-gpu", "faiss-gpu")}
 INSTALL = "pip install 'resight[cpu]', or 'resight[gpu]' for an NVIDIA card"
+PLATFORMS = (
+    "They are built for Python 3.11 to 3.14, on Linux with glibc 2.28 or later (x86-64 or ARM64), "
+    "macOS 15 on Apple silicon, and Windows on x86-64; [gpu] only for Linux on x86-64."
+)
 
 
 def require_runtime() -> None:
@@ -20,7 +26,7 @@ def require_runtime() -> None:
     for builds in zip(*RUNTIMES.values(), strict=True):
         installed = [name for name in builds if _is_installed(name)]
         if not installed:
-            raise SetupError(f"Neither {' nor '.join(builds)} is installed. Run {INSTALL}.")
+            raise SetupError(f"Neither {' nor '.join(builds)} is installed. Run {INSTALL}. {PLATFORMS}")
         if len(installed) > 1:
             raise SetupError(
                 f"{' and '.join(builds)} are both installed and overwrite each other's files. "
@@ -55,15 +61,10 @@ def _obstacle_to_cuda() -> str | None:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return "no NVIDIA driver was found (a container needs `--gpus all`)"
-
-    try:
-        import faiss
-
-        from resight.embedding.cuda import check_cuda
-
-        if faiss.get_num_gpus() < 1:
-            return "the NVIDIA driver offers no usable device; check nvidia-smi and CUDA_VISIBLE_DEVICES"
-        check_cuda()
-    except (SetupError, ImportError, RuntimeError) as error:
-        return str(error).rstrip(".")
-    return None
+    # In a process of its own, because FAISS aborts on most CUDA errors, such as a driver that does not match.
+    trial = subprocess.run(
+        [sys.executable, "-P", "-m", "resight.embedding.gpu_trial"], capture_output=True, errors="replace"
+    )
+    if trial.returncode == 0:
+        return None
+    return " ".join(trial.stderr.split()).rstrip(".") or f"a trial of the GPU ended with {trial.returncode}"

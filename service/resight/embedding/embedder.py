@@ -1,9 +1,11 @@
 """A model ready to run: pictures in, a vector for each stream out."""
 
 import io
-import os
+import logging
 import sys
 from collections.abc import Sequence
+
+from loky import cpu_count
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput, SetupError
@@ -16,6 +18,8 @@ from resight.embedding.faces import FaceDetector
 from resight.embedding.images import MAX_PIXELS
 from resight.embedding.network import Network
 from resight.embedding.regions import Box
+
+logger = logging.getLogger(__name__)
 
 # One interpreter decodes about as many crops as this many cores embed.
 MANY_CORES = 8
@@ -31,21 +35,26 @@ class Embedder:
         model: Model,
         *,
         device: Device = "cpu",
+        or_cpu: bool = False,
         long_term: bool = False,
         faces: FaceDetector | None = None,
         max_pixels: int = MAX_PIXELS,
     ) -> None:
+        """With `or_cpu`, a model that the GPU cannot take runs on the CPU, and `device` says so."""
         self.model = model
         self._cutter = Cutter(max_pixels, faces)
         self._unlimited = Cutter(sys.maxsize, faces)
-        cores = os.cpu_count() or 1
-        outrun = sys.platform == "linux" and faces is None and (device == "cuda" or cores >= MANY_CORES)
+        self.device = device
+        try:
+            self._networks = _load_networks(model, long_term, device)
+        except SetupError as error:
+            if device == "cpu" or not or_cpu:
+                raise
+            self.device, self._networks = "cpu", _load_networks(model, long_term, "cpu")
+            logger.warning("%s runs on the CPU, because the GPU cannot take it. %s", model.id, error)
+        cores = cpu_count()
+        outrun = sys.platform == "linux" and faces is None and (self.device == "cuda" or cores >= MANY_CORES)
         self._decoders = Decoders(min(cores, MOST_DECODERS), max_pixels) if outrun else None
-        self._networks: dict[StreamName, Network] = {}
-        if isinstance(model, Bundle):
-            for name, stream in model.manifest.streams.items():
-                if long_term or name == "appearance":
-                    self._networks[name] = Network(stream, model.graphs[name], device=device)
         if long_term and "head" not in self._networks:
             raise SetupError(f"Long-term mode needs a model with a head network, and {model.id} has none.")
         self.dimensions: dict[StreamName, int] = {"appearance": model.dimension}
@@ -122,3 +131,13 @@ class Embedder:
 
     def _layouts(self, streams: Sequence[StreamName]) -> dict[StreamName, Stream]:
         return {name: self._networks[name].stream for name in streams}
+
+
+def _load_networks(model: Model, long_term: bool, device: Device) -> dict[StreamName, Network]:
+    if not isinstance(model, Bundle):
+        return {}
+    return {
+        name: Network(stream, model.graphs[name], device=device)
+        for name, stream in model.manifest.streams.items()
+        if long_term or name == "appearance"
+    }

@@ -1,10 +1,10 @@
 """One stream's network, checked against its contract and run on the chosen device."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from loky import cpu_count
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import SetupError
@@ -35,7 +35,7 @@ class Network:
             self.workers, self.batch_size = GPU_WORKERS, BATCH_SIZES[-1]
             self.smallest_share = self.batch_size  # Its workers share one device, so splitting gains nothing.
         else:
-            self.workers, self.batch_size = threads or os.cpu_count() or 1, CPU_BATCH_SIZE
+            self.workers, self.batch_size = threads or cpu_count(), CPU_BATCH_SIZE
             self.smallest_share = 2
             if self.workers > 1:
                 self._foreground = partial(

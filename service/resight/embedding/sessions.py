@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from loky import cpu_count
+
 from resight.domain.errors import SetupError
 from resight.domain.settings import Device
 
@@ -25,9 +27,9 @@ PROVIDERS: dict[Device, tuple[str, dict[str, Any]]] = {
 def open_session(
     graph: bytes, *, device: Device = "cpu", threads: int = 0, fixed: dict[str, int] | None = None
 ) -> Session:
-    """Load a graph. `threads=0` uses every core, and `fixed` gives sizes to named dimensions."""
+    """Load a graph. `threads=0` uses every core allowed, and `fixed` gives sizes to named dimensions."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or cpu_count()
     # Threads spin between layers, where waking them would cost more than the layer, but not between runs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     for name, size in (fixed or {}).items():

@@ -1,5 +1,6 @@
 """Fast first passes over a sealed segment. They propose rows, which are then scored exactly."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from resight.domain.columns import Ids, Vectors
 from resight.index.exact import use_one_thread, widen
+
+logger = logging.getLogger(__name__)
 
 Mask = NDArray[np.bool_]
 
@@ -63,9 +66,17 @@ class GpuScanners:
 
     def __init__(self) -> None:
         self._lanes = cycle(_GpuLane() for _ in range(GPU_LANES))
+        self._full = False
 
     def __call__(self, vectors: NDArray[Any]) -> Scanner:
-        return GpuScan(vectors, next(self._lanes))
+        if not self._full:
+            try:
+                return GpuScan(vectors, next(self._lanes))
+            except RuntimeError as error:
+                # It is not tried again: FAISS aborts if it sets up a lane in the last of the memory.
+                self._full = True
+                logger.warning("The GPU has no room, so further segments are scanned on the CPU. %s", error)
+        return FastScan(vectors)
 
 
 class _GpuLane:
@@ -85,6 +96,7 @@ class GpuScan:
         config = faiss.GpuIndexFlatConfig()
         config.useFloat16 = True
         self._lane = lane
+        self._flat: Any = None
         widened = widen(vectors)
         with lane.lock:
             self._flat = faiss.GpuIndexFlatIP(lane.resources, vectors.shape[1], config)

@@ -1,7 +1,6 @@
 """The index in memory: a small exact tail, and segments that a background thread merges and seals."""
 
 import logging
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from loky import cpu_count
 
 from resight.domain.columns import Crops, Filter, Ids, Vectors, Window
 from resight.index.exact import best_columns, widen
@@ -60,7 +60,7 @@ class SegmentedIndex:
         self._dimension = dimension
         self._sizes = sizes or SIZES[device]
         self._make_scanner = GpuScanners() if device == "cuda" else FastScan
-        self._threads = GPU_LANES if device == "cuda" else os.cpu_count() or 1
+        self._threads = GPU_LANES if device == "cuda" else cpu_count()
         self._segments_a_thread = 1 if device == "cuda" else SEGMENTS_A_THREAD
         self._searchers = ThreadPoolExecutor(self._threads, "index-search")
         self._segments: tuple[Segment, ...] = ()
