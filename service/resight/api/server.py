@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import uvicorn
 
+from resight.api.connections import Connection
 from resight.api.factory import create_app
 from resight.api.tuning import tune_process
 from resight.app import Resight, open_resight
@@ -17,6 +18,7 @@ from resight.domain.settings import Settings
 
 logger = logging.getLogger(__name__)
 
+IDLE_SECONDS = 75
 SHUTDOWN_SECONDS = 60
 
 
@@ -63,9 +65,10 @@ def _listening(settings: Settings) -> Iterator[tuple[uvicorn.Server, socket.sock
             create_app(resight),
             log_config=None,
             access_log=False,
+            http=Connection,
             ws="none",
             lifespan="off",
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         url = f"http://{f'[{settings.host}]' if six else settings.host}:{listener.getsockname()[1]}"
