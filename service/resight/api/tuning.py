@@ -5,9 +5,11 @@ import gc
 import platform
 import sys
 
+from resight.domain.settings import MEBIBYTE
 from resight.sync.jobs import Jobs
 
 TRIM_SECONDS = 2
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process(jobs: Jobs) -> None:
@@ -19,6 +21,10 @@ def tune_process(jobs: Jobs) -> None:
     # A search lets go of the GIL dozens of times, and by default can wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
     if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        # Pillow holds a large picture in blocks of 16 MiB. Left to itself, glibc comes to take those from
+        # each thread's pool and keep them there, so pictures that took turns would still add up.
+        libc.mallopt(_M_MMAP_THRESHOLD, 15 * MEBIBYTE)
+        libc.mallopt(_M_TRIM_THRESHOLD, 15 * MEBIBYTE)
         # It keeps what a load, a merge or a fit has freed: hundreds of megabytes, over the pools of many threads.
-        trim = ctypes.CDLL(None).malloc_trim
-        jobs.every(TRIM_SECONDS, "release-memory", lambda: trim(0), exclusive=False)
+        jobs.every(TRIM_SECONDS, "release-memory", lambda: libc.malloc_trim(0), exclusive=False)

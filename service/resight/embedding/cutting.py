@@ -1,9 +1,8 @@
 """From a picture's bytes to the pixels that each network takes."""
 
-import threading
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -11,14 +10,12 @@ from PIL import Image
 from resight.domain.errors import InvalidInput
 from resight.domain.flaws import Flaws
 from resight.embedding.bundle import Stream, StreamName
-from resight.embedding.images import open_image, to_rgb
 from resight.embedding.quality import find_flaws
+from resight.embedding.rationing import decoded
 from resight.embedding.regions import Box, Pixels, head_quality, region_pixels
 
 if TYPE_CHECKING:
     from resight.embedding.faces import FaceDetector
-
-LARGE_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +32,16 @@ class Cutout:
 class Cutter:
     """Safe to share between threads."""
 
-    def __init__(self, max_pixels: int, faces: "FaceDetector | None" = None) -> None:
-        self._max_pixels = max_pixels
+    def __init__(
+        self, max_pixels: int, faces: "FaceDetector | None" = None, *, small_only: bool = False
+    ) -> None:
+        self._decoded = partial(decoded, max_pixels=max_pixels, small_only=small_only)
         self._faces = faces
-        self._large_decode = threading.Lock()
 
     def cut(self, data: bytes, streams: Mapping[StreamName, Stream], box: Box | None = None) -> Cutout:
         """Decode a picture, or the `box` of it, for these streams, or raise InvalidInput."""
-        opened = open_image(data, max_pixels=self._max_pixels)
-        # Cameras and phones write JPEG files that Pillow calls MPO.
-        media_type = "image/jpeg" if opened.format == "MPO" else opened.get_format_mimetype() or ""
-        # A large photo decodes to hundreds of megabytes, so those take turns.
-        with self._large_decode if opened.width * opened.height > LARGE_PIXELS else nullcontext():
-            image = to_rgb(opened) if box is None else _inside(to_rgb(opened), box)
+        with self._decoded(data) as (whole, media_type):
+            image = whole if box is None else _inside(whole, box)
             face = self._faces.find(image) if self._faces and {"head", "body"} & {*streams} else None
             pixels = {
                 name: region_pixels(image, s.region, s.height, s.width, face) for name, s in streams.items()
@@ -59,8 +53,8 @@ class Cutter:
             return Cutout(media_type, pixels, flaws, "face" if face else "proportion", quality)
 
     def part(self, data: bytes, box: Box) -> Image.Image:
-        with self._large_decode:
-            return _inside(to_rgb(open_image(data, max_pixels=self._max_pixels)), box)
+        with self._decoded(data) as (whole, _):
+            return _inside(whole, box)
 
 
 def _inside(image: Image.Image, box: Box) -> Image.Image:

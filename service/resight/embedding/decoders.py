@@ -18,9 +18,12 @@ import numpy as np
 
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Stream, StreamName
-from resight.embedding.cutting import LARGE_PIXELS, Cutout, Cutter
+from resight.embedding.cutting import Cutout, Cutter
 
 logger = logging.getLogger(__name__)
+
+# The server decodes larger pictures itself, where they take turns.
+LARGE_PIXELS = 2_000_000
 
 Order = tuple[bytes, Mapping[StreamName, Stream]]
 
@@ -106,7 +109,7 @@ def _serve() -> None:
     with socket.socket(fileno=0) as channel, suppress(ConnectionError):
         while True:
             max_pixels, orders = _receive(channel)
-            cutter = Cutter(max_pixels)
+            cutter = Cutter(max_pixels, small_only=True)
             _send(channel, [_cut_or_none(cutter, order) for order in orders])
 
 

@@ -8,6 +8,7 @@ from resight.domain.errors import InvalidInput
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 MAX_PIXELS = 64_000_000
+_BAND_PIXELS = 250_000
 
 
 def open_image(data: bytes, *, max_pixels: int = MAX_PIXELS) -> ImageFile.ImageFile:
@@ -25,21 +26,34 @@ def open_image(data: bytes, *, max_pixels: int = MAX_PIXELS) -> ImageFile.ImageF
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    """Decode an opened image to upright 8-bit RGB, or raise InvalidInput."""
+    """Decode an opened image to upright 8-bit RGB, or raise InvalidInput. Use only the result afterwards."""
     if image.mode in ("I", "F"):
         raise InvalidInput("The image has 32-bit pixels, whose range is unknown. Save it with 8 or 16 bits.")
     try:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):
-            # convert() clips at 255 instead of scaling, which turns the crop white.
-            image = image.convert("I").point(lambda value: value / 257 + 0.5)
-        if image.has_transparency_data:
-            # Dropping alpha would show the network colours that no viewer shows.
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return image if image.mode == "RGB" else image.convert("RGB")
+        if image.mode == "RGB" and not image.has_transparency_data:
+            return image
+        # Each step of a conversion makes a copy, so a band at a time goes through them.
+        rgb, rows = Image.new("RGB", image.size, None), _BAND_PIXELS // image.width + 1
+        for top in range(0, image.height, rows):
+            band = _convert(image.crop((0, top, image.width, min(top + rows, image.height))))
+            rgb.paste(band, (0, top))
+            rgb.info = band.info
+        image.close()
+        return rgb
     except Exception as error:
         raise InvalidInput(f"The image is damaged or cut short ({error}). Send the whole file.") from error
+
+
+def _convert(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):
+        # convert() clips at 255 instead of scaling, which turns the crop white.
+        image = image.convert("I").point(lambda value: value / 257 + 0.5)
+    if image.has_transparency_data:
+        # Dropping alpha would show the network colours that no viewer shows.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
 
 
 def decode(data: bytes, *, max_pixels: int = MAX_PIXELS) -> Image.Image:
