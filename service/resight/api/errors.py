@@ -11,12 +11,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from resight.domain.errors import InvalidInput, ResightError, Unavailable
+from resight.domain.errors import Detail, InvalidInput, ResightError, Unavailable
 from resight.schemas.fields import Error, ErrorReply, details_of, invalid
 
 logger = logging.getLogger(__name__)
 
 HANDLED = (ResightError, RequestValidationError, HTTPException)
+NOT_AN_OBJECT = "Send the body as a JSON object, with a Content-Type of application/json."
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _MAX_DETAILS = 2000
 
@@ -47,9 +48,9 @@ def error_response(error: Exception) -> Response:
 def _as_refusal(error: RequestValidationError) -> ResightError:
     faults = error.errors()[:_MAX_DETAILS]
     if isinstance(error.__cause__, json.JSONDecodeError):
-        return InvalidInput(f"The body is not valid JSON. {error.__cause__}.")
+        return not_json(error.__cause__)
     if faults[0]["loc"] == ("body",) and not isinstance(error.body, dict):
-        return InvalidInput("Send the body as a JSON object, with a Content-Type of application/json.")
+        return InvalidInput(NOT_AN_OBJECT)
     return invalid(details_of({**fault, "loc": fault["loc"][1:]} for fault in faults))
 
 
@@ -64,6 +65,10 @@ def hiding_the_database() -> Iterator[None]:
         yield
     except Unavailable as error:
         raise Unavailable("The database is unavailable; the server's log has the cause.") from error
+
+
+def not_json(error: ValueError) -> ResightError:
+    return invalid([Detail(None, None, f"Invalid JSON: {error}.")])
 
 
 def refusal(error: ValidationError) -> ResightError:

@@ -1,30 +1,33 @@
 """What every request passes before its body is read: a key, the limits on load, and the log."""
 
-import asyncio
 import logging
 import time
 import uuid
-from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from resight.api.bodies import media_type_of
 from resight.api.errors import error_response, hiding_the_database
+from resight.api.json_meter import JsonMeter
+from resight.api.lanes import Lane
 from resight.api.metrics import Metrics
 from resight.app import Resight
-from resight.domain.budget import Budget
 from resight.domain.callers import Caller
-from resight.domain.errors import TooLarge, Unauthorised, Unavailable
+from resight.domain.errors import TooLarge, Unauthorised
 from resight.domain.logs import request_id
 from resight.domain.settings import MEBIBYTE
+from resight.schemas.fields import MAX_CROPS
 
 logger = logging.getLogger("resight.requests")
 
 OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
 OPEN_FOLDERS = ("/console/", "/docs/")
 MAX_MODEL_BYTES = 1024 * MEBIBYTE
+MAX_SIGHTINGS = 500_000
 STALL_SECONDS = 60
 
 
@@ -35,14 +38,15 @@ class Gate:
         self._metrics = metrics
         settings = resight.context.settings
         self._max_body_bytes = settings.max_body_bytes
-        # Ingest has budgets of its own, so that a flood of crops leaves room for searches.
+        self._follower = resight.context.follower
+        requests, body_bytes = settings.max_queued_requests, 2 * settings.max_body_bytes
+        # Crops, models and labels have room of their own, so that none of them can keep out a search.
         self._lanes = {
-            ingest: (
-                Budget(settings.max_queued_requests, "requests"),
-                Budget(2 * settings.max_body_bytes, "bytes"),
-            )
-            for ingest in (True, False)
+            "POST /gallery": Lane(requests, body_bytes),
+            "POST /reindex": Lane(requests, max(MAX_MODEL_BYTES, body_bytes)),
+            "POST /topology/fit": Lane(requests, body_bytes),
         }
+        self._common_lane = Lane(requests, body_bytes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -58,6 +62,11 @@ class Gate:
                 headers["x-request-id"] = identifier
                 headers.setdefault("x-content-type-options", "nosniff")
                 headers.setdefault("cache-control", "no-store")
+                if "location" in headers:
+                    # Behind a proxy, only the client knows the scheme and the host that it used.
+                    headers["location"] = (
+                        urlsplit(headers["location"])._replace(scheme="", netloc="").geturl()
+                    )
             await send(message)
 
         try:
@@ -75,28 +84,38 @@ class Gate:
         path, headers = scope["path"], Headers(scope=scope)
         if path in OPEN_PATHS or path.startswith(OPEN_FOLDERS):
             return await self._app(scope, receive, send)
-        requests, body_bytes = self._lanes[(scope["method"], path) == ("POST", "/gallery")]
-        with requests.spend(), ExitStack() as reserved:
+        route = f"{scope['method']} {path}"
+        with self._lanes.get(route, self._common_lane).admit() as place:
             caller = scope["caller"] = await self._identify(headers)
-            limit = MAX_MODEL_BYTES if (caller.role, path) == ("admin", "/reindex") else self._max_body_bytes
-            declared = int(headers.get("content-length", 0))
-            _require_within(limit, declared)
-            reserved.enter_context(body_bytes.spend(declared))
-            received, arriving, step = 0, True, self._max_body_bytes // 256 + 1
+            is_model = (caller.role, route) == ("admin", "POST /reindex")
+            limit = MAX_MODEL_BYTES if is_model else self._max_body_bytes
+            _require_within(limit, int(headers.get("content-length", 0)))
+            meter = self._meter(caller, route) if media_type_of(headers).endswith("json") else None
+            arriving = True
 
             async def receive_limited() -> Message:
-                nonlocal declared, received, arriving
-                message = await (_unless_stalled(receive) if arriving else receive())
+                nonlocal arriving
+                if not arriving:
+                    return await receive()
+                message = await place.receive(receive, STALL_SECONDS)
                 arriving = message.get("more_body", False)
-                received += len(message.get("body", b""))
-                _require_within(limit, received)
-                # A chunked body does not say how long it will be, so it is counted as it comes.
-                while declared < min(received, self._max_body_bytes):
-                    reserved.enter_context(body_bytes.spend(step))
-                    declared += step
+                _require_within(limit, place.received)
+                place.hold_received()
+                if meter:
+                    meter.feed(message.get("body", b""))
+                    if not arriving:
+                        place.hold_parsed(meter.parsed_bytes)
                 return message
 
             await self._app(scope, receive_limited, send)
+
+    def _meter(self, caller: Caller, route: str) -> JsonMeter:
+        if route in ("POST /gallery", "POST /query"):
+            return JsonMeter(
+                embeddings=MAX_CROPS, dimension=self._follower.view.model.embedder.model.dimension
+            )
+        # FastAPI parses a body before it checks the role.
+        return JsonMeter(rows=MAX_SIGHTINGS if (caller.role, route) == ("admin", "POST /topology/fit") else 0)
 
     async def _identify(self, headers: Headers) -> Caller:
         scheme, _, key = headers.get("authorization", "").partition(" ")
@@ -123,12 +142,3 @@ def _require_within(limit: int, size: int) -> None:
         raise TooLarge(
             f"The request is larger than the limit of {limit} bytes. Send fewer or smaller images."
         )
-
-
-async def _unless_stalled(receive: Receive) -> Message:
-    """A sender whose link drops never closes its connection, and would keep its share of the limits for good."""
-    try:
-        async with asyncio.timeout(STALL_SECONDS):
-            return await receive()
-    except TimeoutError:
-        raise Unavailable(f"The body stopped arriving for {STALL_SECONDS} seconds. Send it again.") from None

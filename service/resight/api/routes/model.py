@@ -1,17 +1,20 @@
 """The gallery's model and its embeddings."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from starlette.concurrency import run_in_threadpool
 
+from resight.api.bodies import describe_json, read_json
 from resight.api.dependencies import Admin, Service
 from resight.schemas.admin import Forgotten, NewReindex, Reindex
 
 router = APIRouter(tags=["model"])
 
 
-@router.post("/reindex")
-def start_reindex(request: NewReindex, caller: Admin, service: Service) -> Reindex:
+@router.post("/reindex", openapi_extra=describe_json(NewReindex))
+async def start_reindex(request: Request, caller: Admin, service: Service) -> Reindex:
     """Begin moving the gallery to the uploaded bundle. `resight reindex` makes this request."""
-    return service.reindexing.start(caller, request)
+    parse = await read_json(request, NewReindex)
+    return await run_in_threadpool(lambda: service.reindexing.start(caller, parse()))
 
 
 @router.get("/reindex")
