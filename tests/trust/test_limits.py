@@ -3,8 +3,12 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 
 import pytest
+from benchmarks import loads
+from benchmarks.load import Target
+from benchmarks.server import serving
 from PIL import Image
 from tests.support.crops import add, crop, crop_json, encode, picture
 from tests.support.process import ServerProcess
@@ -84,3 +88,70 @@ def test_ten_times_the_load_is_turned_away_while_searches_go_on(server):
     assert statuses.keys() == {200, 503}
     assert all("retry-after" in response.headers for response in responses if response.is_error)
     assert server.client.page().total == 1 + 25 * statuses[200]
+
+
+@pytest.mark.parametrize("item", [b"[0],", b"{},", b"0.5,", b'"ab",'])
+def test_json_that_swells_is_refused_by_every_route_that_takes_a_body(server, item):
+    paths = server.client.http.get("/openapi.json").json()["paths"]
+    routes = [
+        path.replace("{case_id}", "1") for path in paths if "requestBody" in paths[path].get("post", {})
+    ]
+    body = loads.repeated("crops", item, 16 * loads.MEBIBYTE)
+
+    assert {"/gallery", "/query", "/reindex", "/holds", "/topology/fit"} < set(routes)
+    for path in routes:
+        response = server.client.http.post(path, content=body, headers=JSON)
+        assert (response.status_code, "more than this route" in response.text) == (422, True), path
+
+
+@pytest.mark.parametrize("path", ["/query", "/holds", "/topology/fit"])
+def test_a_million_unknown_fields_are_not_each_explained(server, path):
+    response = server.client.http.post(path, content=loads.unknown_fields(1_000_000), headers=JSON)
+
+    assert (response.status_code, "unknown fields" in response.text) == (422, True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: loads.blank("RGBA", (6400, 6400), "WEBP", lossless=True, method=0),
+        lambda: loads.blank("CMYK", loads.POSTER, "JPEG", progressive=True),
+        lambda: loads.blank("L", (1, 20_000_000)),
+        lambda: loads.blank("L", (64_000_000, 1)),
+        lambda: loads.tiff_in_one_tile(16_000),
+    ],
+    ids=["webp", "progressive", "tall", "wide", "tiled"],
+)
+def test_a_picture_within_the_limit_on_pixels_may_take_too_much_memory(server, make):
+    costly = make()
+
+    with pytest.raises(InvalidInput, match="the limit is 650 MB"):
+        server.client.add([crop(1, image=costly)])
+    with pytest.raises(InvalidInput, match="the limit is 650 MB"):
+        server.client.query(Probe(image=costly))
+
+
+@pytest.mark.parametrize(
+    ("make", "count", "megabytes"),
+    [
+        (lambda: loads.blank("RGBA", loads.POSTER, exif=loads.sideways()), 12, 620),
+        (lambda: loads.blank("I;16", loads.POSTER), 1, 450),
+        (lambda: loads.blank("P", loads.POSTER, transparency=0), 1, 400),
+        (lambda: loads.blank("RGBA", (4000, 4000), "WEBP", lossless=True, method=0), 8, 400),
+        (lambda: loads.blank("RGBA", (1400, 1400)), 60, 450),
+        (loads.wordy_png, 30, 400),
+    ],
+    ids=["transparent", "16-bit", "palette", "webp", "many small", "text"],
+)
+def test_costly_pictures_take_turns_while_searches_go_on(tmp_path, tiny_model, make, count, megabytes):
+    """The process is a real `resight serve`, since that also sets how freed memory is given back."""
+    costly = make()
+    with serving(tmp_path / "served", "cpu", "--model", str(tiny_model)) as served:
+        target, before = Target(served), served.peak_bytes()
+        with ThreadPoolExecutor(count) as pool:
+            paths = islice(cycle(["/gallery", "/query"]), count)
+            answers = pool.map(lambda path: target.post(path, loads.with_picture(path, costly))[0], paths)
+            served.send("POST", "/query", loads.with_picture("/query", picture(1)))
+
+        assert set(answers) - {"503"} == {"200"}
+        assert served.peak_bytes() - before < megabytes * 10**6
