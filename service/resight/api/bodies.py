@@ -1,5 +1,6 @@
 """Bodies that may be JSON or a form, for the routes that take images or models."""
 
+import io
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -26,9 +27,9 @@ async def read_json(request: Request, schema: type[M]) -> Callable[[], M]:
     if not media_type_of(request.headers).endswith("json"):
         raise InvalidInput(NOT_AN_OBJECT)
     # `request.body()` would hold two copies at first, and one until the reply.
-    body = bytearray()
+    body = io.BytesIO()
     async for chunk in request.stream():
-        body += chunk
+        body.write(chunk)
     return lambda: _validate(schema, _take_object(body))
 
 
@@ -58,14 +59,14 @@ async def read_body(
     return partial(_validate, schema, from_form(fields))
 
 
-def _take_object(body: bytearray) -> Form:
+def _take_object(body: io.BytesIO) -> Form:
     """`model_validate_json` would build the tree twice, once in Rust and once in Python."""
     try:
-        parsed = from_json(body)
+        parsed = from_json(body.getvalue())
     except ValueError as error:
         raise not_json(error) from None
     finally:
-        body.clear()
+        body.close()
     if not isinstance(parsed, dict):
         raise InvalidInput(NOT_AN_OBJECT)
     return parsed
