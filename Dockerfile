@@ -6,7 +6,7 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=igno
 
 WORKDIR /source
 COPY requirements requirements
-RUN pip install --no-deps -r requirements/${DEVICE}.txt
+RUN pip install --no-deps --only-binary :all: -r requirements/${DEVICE}.txt
 COPY . .
 RUN pip install --no-deps .
 
@@ -14,10 +14,12 @@ RUN useradd --uid 10001 --create-home resight && install -d -o resight -m 700 /d
 USER 10001
 WORKDIR /data
 ENV RESIGHT_HOST=0.0.0.0 RESIGHT_PORT=8000 RESIGHT_DATA_DIR=/data
+# Both default to the home folder, which compose makes read-only.
+ENV HF_HOME=/data/huggingface CUDA_CACHE_PATH=/data/cuda-kernels
 VOLUME /data
 EXPOSE 8000
 
-# A large gallery takes a while to load into the index.
+# A large gallery takes a while to load into the index. Unlike urllib, http.client ignores HTTP_PROXY.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m \
-  CMD ["python", "-c", "import os, urllib.request; urllib.request.urlopen('http://127.0.0.1:' + os.environ['RESIGHT_PORT'] + '/health')"]
+  CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['RESIGHT_PORT'])); c.request('GET', '/health'); sys.exit(c.getresponse().status != 200)"]
 CMD ["resight", "serve"]

@@ -8,6 +8,9 @@ services:
     init: true
     restart: unless-stopped
     stop_grace_period: 75s
+    # Docker's default driver never rotates. This one keeps 100 MB.
+    logging:
+      driver: local
     depends_on:
       database:
         condition: service_healthy
@@ -37,6 +40,8 @@ services:
     image: postgres:17
     user: postgres
     restart: unless-stopped
+    logging:
+      driver: local
     shm_size: 256m
     environment:
       POSTGRES_USER: resight

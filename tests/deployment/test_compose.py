@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from tests.support.web_proxy import web_proxy
 
 pytestmark = pytest.mark.deployment
 
@@ -89,3 +90,26 @@ def test_settings_such_as_the_milvus_address_reach_the_service(project):
     (project / "resight.env").write_text("RESIGHT_INDEX_URL=http://milvus:19530\n")
 
     assert services(project)["resight"]["environment"]["RESIGHT_INDEX_URL"] == "http://milvus:19530"
+
+
+def test_every_container_rotates_its_log(project):
+    stack = services(project, "replicas", "tls")
+
+    assert {name: service["logging"]["driver"] for name, service in stack.items()} == dict.fromkeys(
+        ("resight", "database", "balancer", "tls"), "local"
+    )
+
+
+@pytest.mark.parametrize("name", ["balancer", "tls"])
+def test_each_proxy_may_read_files_that_were_cloned_for_their_owner_alone(project, name):
+    assert "DAC_OVERRIDE" in services(project, "replicas", "tls")[name]["cap_add"]
+
+
+def test_the_health_check_of_a_proxy_passes_over_a_web_proxy(project, client):
+    _, *command, url = services(project, "tls")["tls"]["healthcheck"]["test"]
+
+    with web_proxy() as (variables, asked):
+        check = [*command, url.replace("http://127.0.0.1:8001", client.url)]
+        done = subprocess.run(check, env=os.environ | variables)
+
+    assert (done.returncode, asked) == (0, [])

@@ -10,6 +10,11 @@ from tests.support.crops import eventually
 from tests.support.postgres import free_port
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class MilvusLite:
     def __init__(self, folder):
         self._folder = folder
@@ -21,15 +26,11 @@ class MilvusLite:
         program = Path(sys.executable).with_name("milvus-lite")
         options = ["--data-dir", self._folder, "--host", "127.0.0.1", "--port", str(self._port)]
         self._process = subprocess.Popen([program, "server", *options], stderr=subprocess.DEVNULL)
-        eventually(self._is_listening)
+        eventually(lambda: is_listening(self._port))
 
     def close(self):
         self._process.kill()
         self._process.wait()
-
-    def _is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
 
 
 class HostedClient(MilvusClient):
