@@ -67,7 +67,12 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             else None
         )
         make_embedder = partial(
-            Embedder, device=device, long_term=settings.long_term, faces=faces, max_pixels=settings.max_pixels
+            Embedder,
+            device=device,
+            or_cpu=settings.device == "auto",
+            long_term=settings.long_term,
+            faces=faces,
+            max_pixels=settings.max_pixels,
         )
         with database.write() as connection:
             if model := model_to_adopt(connection, settings.model):
@@ -89,7 +94,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
         learning = Learning(context)
         resight = Resight(
             context,
-            device,
+            view.model.embedder.device,
             KeyRing(settings, database, writer, audit),
             Ingest(context),
             Browsing(context),
@@ -116,7 +121,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             "Loaded %d crops with %s on %s",
             len(view.indexes["appearance"]),
             view.model.embedder.model.id,
-            device,
+            resight.device,
         )
         yield resight
 

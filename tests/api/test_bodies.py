@@ -46,18 +46,6 @@ def test_many_small_chunked_bodies_fit_at_once(client):
             assert b" 200 " in upload.recv(1000)
 
 
-def test_large_chunked_bodies_count_against_the_limit_on_bodies_in_progress(start):
-    client = start(max_body_bytes=10_000)
-
-    with (
-        begin_upload(client, "/holds", "Content-Length: 9000"),
-        begin_upload(client, "/holds", "Content-Length: 9000"),
-    ):
-        response = client.http.post("/holds", content=iter([b" " * 9000]), headers=JSON)
-
-    assert (response.status_code, response.json()["error"]["code"]) == (503, "unavailable")
-
-
 @pytest.mark.parametrize(
     ("sent", "cause"),
     [

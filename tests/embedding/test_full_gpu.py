@@ -68,3 +68,9 @@ def test_segments_that_do_not_fit_are_scanned_on_the_cpu(monkeypatch):
         assert [type(segment.scanner) for segment in index._segments] == [scanners.FastScan] * 2
     assert found.ids.tolist() == list(nearest_ids(crops, queries, 1, Filter()))
     assert len(attempts) == 1
+
+
+def test_under_auto_the_server_starts_on_the_cpu_and_says_so(full_gpu, start, monkeypatch):
+    monkeypatch.setattr("resight.embedding.devices._obstacle_to_cuda", lambda: None)
+
+    assert start(device="auto").health().device == "cpu"

@@ -155,3 +155,14 @@ def test_costly_pictures_take_turns_while_searches_go_on(tmp_path, tiny_model, m
 
         assert set(answers) - {"503"} == {"200"}
         assert served.peak_bytes() - before < megabytes * 10**6
+
+
+def test_what_validation_would_multiply_is_refused_as_a_whole(server):
+    post = server.client.http.post
+    responses = [
+        post("/topology/fit", json={"sightings": [{}] * 500_000}),
+        post("/query", json={"probes": [{"image": "ab " * 5_000_001}]}),
+        post("/query", files={"image": picture(1)}, data={"box": "12," * 5_000_000}),
+    ]
+
+    assert [response.status_code for response in responses] == [422] * 3

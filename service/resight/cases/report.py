@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from resight.cases.dossier import Dossier
 from resight.domain.times import from_micros
-from resight.embedding.images import decode
+from resight.embedding.rationing import decoded
 from resight.schemas.cases import CaseSighting, Status, StoredProbe
 from resight.schemas.gallery import Crop
 
@@ -39,10 +39,10 @@ def preview(data: bytes) -> str:
     """A small JPEG as a data URL, so that the report stands alone and any browser shows any format."""
     file = io.BytesIO()
     # It was accepted when it was stored, whatever the limit is now.
-    image = decode(data, max_pixels=sys.maxsize)
-    scale = min(most / side for most, side in zip(PREVIEW_SIZE, image.size, strict=True))
-    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
-    image.resize(size).save(file, "JPEG", quality=90)
+    with decoded(data, sys.maxsize) as (image, _):
+        scale = min(most / side for most, side in zip(PREVIEW_SIZE, image.size, strict=True))
+        size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+        image.resize(size).save(file, "JPEG", quality=90)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

@@ -1,5 +1,6 @@
 """From a picture's bytes to the pixels that each network takes."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -52,9 +53,12 @@ class Cutter:
             quality = head_quality(image.size, face, looked=self._faces is not None)
             return Cutout(media_type, pixels, flaws, "face" if face else "proportion", quality)
 
-    def part(self, data: bytes, box: Box) -> Image.Image:
+    def png(self, data: bytes, box: Box) -> bytes:
         with self._decoded(data) as (whole, _):
-            return _inside(whole, box)
+            part = _inside(whole, box)
+            part.info.clear()
+            part.save(file := io.BytesIO(), "PNG")
+            return file.getvalue()
 
 
 def _inside(image: Image.Image, box: Box) -> Image.Image:

@@ -1,6 +1,5 @@
 """A model ready to run: pictures in, a vector for each stream out."""
 
-import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -105,10 +104,7 @@ class Embedder:
         """Return a file and its media type: the picture as it is, or a PNG of its `box` and nothing else."""
         if box is None:
             return data, self.cut(data, []).media_type
-        part = self._cutter.part(data, box)
-        part.info.clear()
-        part.save(file := io.BytesIO(), "PNG")
-        return file.getvalue(), "image/png"
+        return self._cutter.png(data, box), "image/png"
 
     def embed(self, cutouts: Sequence[Cutout], *, urgent: bool = False) -> list[dict[StreamName, Vectors]]:
         """Return each cutout's vector for each stream that it was cut for. Urgent work overtakes the rest."""

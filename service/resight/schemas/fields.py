@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import string
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, tzinfo
@@ -63,8 +64,11 @@ def _image_bytes(value: Any) -> bytes:
     if not isinstance(value, str):
         raise ValueError("Send the image as base64 text")
     text = value.partition(",")[2] if value.startswith("data:") else value
+    # `split` would make an object of every word, and `b64decode` a copy of the text.
+    for space in string.whitespace:
+        text = text.replace(space, "")
     try:
-        return base64.b64decode("".join(text.split()), validate=True)
+        return binascii.a2b_base64(text, strict_mode=True)
     except (binascii.Error, ValueError) as error:
         raise ValueError("The image is not valid base64; send the file's bytes, not its name") from error
 

@@ -15,7 +15,7 @@ _YEAR_SECONDS = 366 * 86_400
 
 def _split(value: Any) -> Any:
     """A form sends a box as text."""
-    edges = value.strip("[] ").split(",") if isinstance(value, str) else value
+    edges = value.strip("[] ").split(",", 4) if isinstance(value, str) else value
     if isinstance(edges, list | tuple) and len(edges) != 4:
         raise ValueError("A box is four numbers: left, top, right and bottom")
     return edges

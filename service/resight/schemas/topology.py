@@ -39,7 +39,7 @@ class TravelTime(Strict):
 class NewFit(Strict):
     """Every fit also learns from the gallery. A list replaces the stored one; leaving it out keeps that."""
 
-    sightings: list[Sighting] | None = Field(None, max_length=500_000)
+    sightings: list[Sighting] | None = Field(None, max_length=500_000, fail_fast=True)
     travel_times: list[TravelTime] | None = Field(None, max_length=1000)
 
 

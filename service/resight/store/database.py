@@ -10,6 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func,
 
 from resight.domain.errors import DiskFull, SetupError, Unavailable
 from resight.domain.settings import Settings
+from resight.store.sqlite_version import require_sqlite
 
 Part = Literal["gallery", "audit"]
 
@@ -47,6 +48,8 @@ class Database:
         self.part = part
         self._journal = "WAL" if logged else "DELETE"
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        if self.file:
+            require_sqlite()
         self.writes_ended: int | None = 0 if self.file else None
         """Rises after every write. None on PostgreSQL, where other processes write too."""
         # One connection both writes and checkpoints, which avoids a WAL race in SQLite before 3.51.3.
