@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.filler import BLOCK, CAMERAS, Site, camera_name
 from resight.domain.settings import Settings
 from resight.embedding.bundle import Bundle
-from resight.store.cameras import register_cameras
+from resight.store.cameras import Standing, register_cameras
 from resight.store.changes import read_state, take_numbers
 from resight.store.folder import open_databases
 from resight.store.models import read_model
@@ -59,6 +59,7 @@ def write_gallery(site: Site, bundle: Bundle, folder: Path) -> None:
             for name, embeddings in block.embeddings.items():
                 packed = map(padded_to_size, _as_blobs(embeddings, 2 * embeddings.shape[1]))
                 file.executemany(_INSERT_VECTORS, zip(repeat(networks[name]), ids, packed))
+        file.execute("UPDATE cameras SET standing = ?", [Standing.LASTING.value])
         file.commit()
         file.execute("PRAGMA journal_mode=WAL")
     draft.rename(folder)

@@ -4,6 +4,7 @@ import os
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
+from tests.support.clock import Clock
 from tests.support.models import tiny_bundle
 from tests.support.postgres import Postgres
 
@@ -34,6 +35,11 @@ def tiny_model(tmp_path_factory):
 def postgres():
     with closing(Postgres()) as server:
         yield server
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ OPEN = ("GET /", "GET /health", "GET /docs", "GET /docs/oauth2-redirect", "GET /
 ALLOWED = {
     "ingest": {"POST /gallery"},
     "auditor": {"GET /audit", "GET /audit/verify"},
-    "monitor": {"GET /metrics"},
+    "monitor": {"GET /metrics", "GET /clock"},
     "investigator": {
         "POST /query",
         "GET /gallery",
@@ -38,6 +38,8 @@ ALLOWED = {
     "admin": {
         "DELETE /gallery/{crop_id}",
         "POST /gallery/erase",
+        "POST /cameras/retire",
+        "POST /clock/confirm",
         "DELETE /holds/{hold_id}",
         "DELETE /cases/{case_id}",
         "POST /topology/fit",

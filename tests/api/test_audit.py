@@ -3,6 +3,7 @@ import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 from sqlalchemy import exc
@@ -60,7 +61,7 @@ def test_views_erasures_holds_and_key_changes_are_recorded(client):
 
     actions = ["view_image", "place_hold", "release_hold", "erase", "create_key", "revoke_key"]
     assert [entry.action for entry in entries] == actions
-    assert entries[3].details == {"receipt": receipt.id, "crop_ids": [crop_id]}
+    assert entries[3].details == {"receipt": receipt.id, "crop_ids": [crop_id], "marks": [ANY]}
 
 
 def test_the_chain_holds_under_concurrent_searches(client):

@@ -192,3 +192,16 @@ def test_embeddings_of_another_model_are_refused(client, model, dimension, cause
             [crop(1, embedding=embedding(1, dimension))],
             model=client.health().model.id if model is ... else model,
         )
+
+
+def test_one_picture_with_several_peoples_embeddings_is_several_crops(client):
+    model, people = client.health().model.id, [crop(1, embedding=embedding(n)) for n in range(3)]
+    wobbled = crop(1, embedding=[value + 0.001 for value in embedding(2)])
+
+    first = client.add(people[:2], model=model) + client.add(people[2:], model=model)
+    again = client.add([wobbled, *reversed(people)], model=model)
+
+    assert [added.status for added in first] == ["created"] * 3
+    assert [(added.status, added.id) for added in again] == [("duplicate", first[n].id) for n in (2, 2, 1, 0)]
+    client.delete(first[1].id)
+    assert [added.status for added in client.add(people, model=model)] == ["duplicate", "erased", "duplicate"]

@@ -130,3 +130,25 @@ def test_a_limited_key_exports_only_its_cameras(client, sign_in, export):
 
     assert [name for name in files if "/" in name] == [f"crops/{lobby[0]}.png"]
     assert b"dock" not in files["report.html"] + files["sightings.csv"]
+
+
+@pytest.mark.parametrize("verdict", ["rejected", None], ids=["rejected", "withdrawn"])
+def test_a_stranger_who_was_once_a_probe_is_left_out(client, export, verdict):
+    case, (wanted, stranger) = client.open_case("A"), add(client, [1, 2])
+    client.review(case.id, [stranger], "confirmed")
+    client.query(Probe(crop_id=wanted), Probe(crop_id=stranger), case="A")
+
+    client.review(case.id, [stranger], verdict)
+
+    files = export(client, case)
+    assert [name for name in files if name.startswith("crops/")] == [f"crops/{wanted}.png"]
+    assert stranger.encode() not in files["report.html"] and files["report.html"].count(b"<img") == 1
+
+
+def test_an_uploaded_copy_of_a_rejected_crop_is_left_out(client, export):
+    case = client.open_case("A")
+    client.query(Probe(image=picture(1)), Probe(image=picture(2)), case="A")
+
+    client.review(case.id, add(client, [2]), "rejected")
+
+    assert [data for name, data in export(client, case).items() if "/" in name] == [picture(1)]

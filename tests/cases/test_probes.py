@@ -1,6 +1,5 @@
 import io
 import time
-from datetime import timedelta
 
 import pytest
 from PIL import Image
@@ -9,8 +8,6 @@ from tests.support.traces import folder_bytes, holds_any_of, noise
 
 from resight.client import Probe
 from resight.domain.errors import Conflict, NotFound
-from resight.domain.times import now
-from resight.gallery import erasure
 from resight.gallery.backup import back_up
 from resight.gallery.restore import restore_backup
 
@@ -124,29 +121,31 @@ def test_probes_expire_with_the_crops(start):
     search(client, picture(1), timestamp=time.time() - 2 * 86_400)
     search(client, picture(2))
 
-    client.server.resight.erasure.expire()
+    client.server.resight.retention.expire()
 
     assert stored(client, case) == [picture(2)]
 
 
-def test_a_probe_with_a_mistyped_year_still_expires(start, monkeypatch):
+def test_a_probe_with_a_mistyped_year_still_expires(clock, start):
     client = start(retention_days=1)
     case = client.open_case("A")
     search(client, timestamp="2072-01-02T09:30:00Z")
     assert stored(client, case) == [WANTED]
 
-    monkeypatch.setattr(erasure, "now", lambda: now() + timedelta(days=2))
-    client.server.resight.erasure.expire()
+    clock.wait(days=2)
+    client.server.resight.retention.expire()
 
     assert stored(client, case) == []
 
 
-@pytest.mark.parametrize("kind", ["a confirmed crop", "its camera", "the case"])
+@pytest.mark.parametrize("kind", ["a confirmed crop", "its camera", "its reference", "the case"])
 def test_a_hold_keeps_a_probe_until_it_is_released(client, case, kind):
+    client.add([crop(9, "gate", timestamp=START - 9)])
     selections = {
         "a confirmed crop": {"crop_ids": confirmed(case)[:1]},
+        "its reference": {"crop_ids": add(client, [8], "yard"), "case": "A"},
         "its camera": {"cameras": ["gate"]},
-        "the case": {"cameras": ["elsewhere"], "case": "A"},
+        "the case": {"case_id": case.id},
     }
     hold = client.hold(**selections[kind])
 

@@ -149,3 +149,17 @@ def test_serve_finishes_an_accepted_request_before_it_stops(serving, tiny_model,
 def is_listening(port):
     with socket.socket() as connection:
         return connection.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_administering_a_stopped_gallery_expires_nothing(clock, serving, run, monkeypatch):
+    with serving(database_url=None) as client:
+        client.add([crop(1, timestamp=START - 5 * 86_400)])
+    monkeypatch.setenv("RESIGHT_RETENTION_DAYS", "1")
+
+    assert run("forget-heads")[0] == 0
+    with monkeypatch.context() as patch:
+        patch.delattr("resight.api.server.open_resight")
+        assert run("keys", "list")[0] == 0
+
+    with serving(database_url=None) as client:
+        assert client.page().total == 1

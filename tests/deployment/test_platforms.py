@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from resight.domain.errors import SetupError
-from resight.store.sqlite_version import require_sqlite
+from resight.store.sqlite import require_sqlite
 
 
 def test_the_oldest_sqlite_is_accepted_and_an_older_one_is_named(monkeypatch):

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -43,14 +45,14 @@ def test_holds_placed_after_the_backup_still_stop_expiry(serving, make_settings,
         ids = add(client, range(4))
         client.hold(crop_ids=ids[:1])
         back_up(make_settings(), tmp_path / "monday.db")
-        client.hold(crop_ids=[ids[1], *add(client, [4])])
+        client.hold(crop_ids=[ids[1], *(later := add(client, [4]))])
         client.hold(cameras=["lobby"], since=START + 3)
 
     restore(make_settings(), tmp_path / "monday.db", replace=True)
 
     with serving(retention_days=1) as client:
-        client.server.resight.erasure.expire()
-        assert [found.id for found in client.crops()] == [ids[0], ids[1], ids[3]]
+        client.server.resight.retention.expire()
+        assert [found.id for found in client.crops()] == [ids[0], ids[1], ids[3], *later]
 
 
 def test_a_restore_never_drops_the_backups_audit_log(serving, make_settings, tmp_path):
@@ -134,4 +136,40 @@ def test_backup_and_restore_refuse_what_would_lose_or_leak(serving, make_setting
         restore(make_settings(), tmp_path / "notes.txt", True, True)
     assert f"{tmp_path / 'notes.txt'} cannot be read" in str(refused.value)
     with serving() as client:
+        assert client.page().total == 1
+
+
+KILLED_HALFWAY = """
+import os, signal
+from resight.cli import main
+from resight.gallery import backup
+from resight.gallery.restore import restoring
+
+copy_tables = backup.copy_tables
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+backup.copy_tables = lambda tables, *ends: die() if "audit" in tables.tables else copy_tables(tables, *ends)
+restoring.update_backup = die
+main()
+"""
+
+
+def test_what_a_killed_backup_or_restore_leaves_is_deleted(serving, make_settings, tmp_path):
+    def copies_left_by(*command):
+        assert subprocess.run([sys.executable, "-c", KILLED_HALFWAY, *command]).returncode == -9
+        return list(tmp_path.rglob(".partial-*/backup.db"))
+
+    with serving(database_url=None) as client:
+        ids = add(client, [1, 2])
+        back_up(make_settings(database_url=None), tmp_path / "whole.db")
+        [left] = copies_left_by("backup", tmp_path / "killed.db")
+        assert picture(1) in left.read_bytes()
+        client.delete(ids[0])
+        assert not left.exists()
+
+    [left] = copies_left_by("restore", tmp_path / "whole.db", "--replace")
+    with serving(database_url=None) as client:
+        assert not left.exists()
         assert client.page().total == 1

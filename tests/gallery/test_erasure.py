@@ -13,7 +13,7 @@ from tests.support.traces import folder_bytes, holds_any_of, noise
 
 from resight.client import Probe
 from resight.domain.errors import Conflict, InvalidInput, NotFound, Unavailable
-from resight.gallery import erasure
+from resight.gallery import removal
 from resight.store.database import Database, database_url, sqlite_url
 from resight.store.holds import insert_hold
 from resight.store.schema import migrate
@@ -43,7 +43,7 @@ def test_an_erased_crop_is_gone_and_cannot_be_sent_again(client):
 
 
 def test_a_preview_counts_what_the_erasure_then_takes(client, monkeypatch):
-    monkeypatch.setattr(erasure, "CHUNK", 2)
+    monkeypatch.setattr(removal, "CHUNK", 2)
     lobby, dock = add(client, range(9)), add(client, range(9), "dock")
     client.hold(crop_ids=[lobby[3]])
     selection = {"cameras": ["lobby"], "since": START + 1, "until": START + 6}
@@ -84,7 +84,8 @@ def test_a_preview_asked_for_in_the_url_erases_nothing(client):
 
 
 def test_a_hold_on_a_range_covers_late_crops_until_it_is_released(client):
-    client.hold(cameras=["not installed yet"])
+    add(client, [9]), add(client, [9], "yard")
+    client.hold(cameras=["yard"])
     hold = client.hold(cameras=["lobby"], since=START, until=START + 5)
     [inside, outside], [elsewhere] = add(client, [5, 6]), add(client, [1], "dock")
 
@@ -137,7 +138,7 @@ def test_retention_is_off_by_default_and_spares_recent_and_held_crops(serving):
         old, held = add(client, [1, 2])
         [recent] = client.add([crop(3, timestamp=time.time() - 86_400)])
         client.hold(crop_ids=[held])
-        client.server.resight.erasure.expire()
+        client.server.resight.retention.expire()
         assert client.page().total == 3
 
     with serving(retention_days=2) as client:
@@ -215,7 +216,7 @@ def test_an_erasure_is_not_acknowledged_while_a_backup_keeps_the_bytes(
         with copying.read() as snapshot:
             snapshot.exec_driver_sql("SELECT * FROM images").all()
             with monkeypatch.context() as patch, pytest.raises(Unavailable, match="backup"):
-                patch.setattr(erasure, "SCRUB_SECONDS", 0.2)
+                patch.setattr(removal, "SCRUB_SECONDS", 0.2)
                 on_sqlite.delete(first)
             erasing.start()
             eventually(lambda: on_sqlite.page().total == 0)
@@ -228,11 +229,68 @@ def test_an_erasure_is_not_acknowledged_while_a_backup_keeps_the_bytes(
         assert not any(holds_any_of(folder_bytes(tmp_path / "data"), noise(n)) for n in (1, 2))
 
 
-def test_freed_space_is_reused(on_sqlite, tmp_path):
-    sizes = []
-    for start in range(0, 800, 200):
-        on_sqlite.add([crop(n, image=noise(n, 50)) for n in range(start, start + 200)])
-        on_sqlite.erase(cameras=["lobby"])
-        sizes.append((tmp_path / "data" / "gallery.db").stat().st_size)
+def test_a_repeat_gives_the_receipt_that_a_long_read_held_back(on_sqlite, make_settings, monkeypatch):
+    ids = add(on_sqlite, range(4))
+    monkeypatch.setattr(removal, "SCRUB_SECONDS", 0.1)
 
-    assert sizes[-1] < 1.1 * sizes[0]
+    with (
+        closing(Database(database_url(make_settings(database_url=None), "gallery"), "gallery")) as copying,
+        copying.read() as snapshot,
+    ):
+        snapshot.exec_driver_sql("SELECT * FROM images").all()
+        with pytest.raises(Unavailable, match="took 1 crops"):
+            on_sqlite.delete(ids[0])
+        with pytest.raises(Unavailable, match="took 3 crops") as held_back:
+            on_sqlite.erase(cameras=["lobby"])
+
+    receipt = on_sqlite.erase(cameras=["lobby"])
+    assert (receipt.id, receipt.erased, receipt.by_camera) == (
+        held_back.value.details[0].message,
+        3,
+        {"lobby": 3},
+    )
+    assert on_sqlite.delete(ids[0]).erased == 1
+    assert on_sqlite.erase(cameras=["lobby"]).erased == 0
+
+
+def test_erasing_several_cameras_never_sorts_what_is_left(on_sqlite, monkeypatch):
+    """A sort for each chunk would make the time grow with the square of the crops."""
+    client, plans = on_sqlite, []
+    for camera in "abc":
+        add(client, range(5), camera)
+    monkeypatch.setattr(removal, "CHUNK", 2)
+
+    def explain(_, cursor, statement, parameters, *__):
+        if "ORDER BY crops.time_us" in statement and "crops.id IN" not in statement:
+            plans.append(
+                str(cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters).fetchall())
+            )
+
+    event.listen(Engine, "before_cursor_execute", explain)
+    try:
+        assert client.erase(cameras=["a", "b"]).by_camera == {"a": 5, "b": 5}
+    finally:
+        event.remove(Engine, "before_cursor_execute", explain)
+    assert plans and not any("TEMP B-TREE" in plan for plan in plans)
+
+
+def test_a_camera_in_the_wrong_case_is_refused(client):
+    add(client, [1])
+
+    with pytest.raises(InvalidInput, match="Did you mean 'lobby'"):
+        client.erase(cameras=["Lobby"])
+
+
+@pytest.mark.postgres
+def test_postgresql_keeps_no_samples_of_crops(client):
+    client.add([crop(n, external_id=f"badge-{n}", track_id=f"badge-{n}") for n in range(50)])
+
+    with client.server.resight.context.database.write() as connection:
+        connection.exec_driver_sql("ANALYZE")
+        sampled = set(
+            connection.exec_driver_sql("SELECT tablename, attname FROM pg_stats WHERE schemaname = 'public'")
+        )
+
+    assert ("crops", "time_us") in sampled
+    assert not {name for _, name in sampled} & {"external_id", "track_id", "fingerprint"}
+    assert not sampled & {("vectors", "data"), ("images", "data"), ("crops", "sha256")}

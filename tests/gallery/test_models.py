@@ -9,7 +9,7 @@ from tests.support.models import tiny_bundle
 from resight.client import NewCrop, Probe
 from resight.domain.errors import Conflict, InvalidInput, SetupError
 from resight.embedding import bundle
-from resight.gallery import erasure, filling, reindexing
+from resight.gallery import filling, reindexing, removal
 
 OTHER = tiny_bundle(seed=1)
 
@@ -166,14 +166,14 @@ def test_naming_the_current_model_calls_a_move_off(client):
 
 def test_a_move_that_is_called_off_erases_no_more(client, monkeypatch):
     bare, called_off = add_without_image(client), threading.Event()
-    remove = erasure.Erasure.remove
+    remove = removal.Removal.crops
 
     def call_off_first(*arguments, **notes):
         client.start_reindex(tiny_bundle())
         yield from remove(*arguments, **notes)
         called_off.set()
 
-    monkeypatch.setattr(erasure.Erasure, "remove", call_off_first)
+    monkeypatch.setattr(removal.Removal, "crops", call_off_first)
     client.start_reindex(OTHER, erase_without_image=True)
 
     assert called_off.wait(60)

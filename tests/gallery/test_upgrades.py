@@ -32,7 +32,7 @@ def upgraded(request, backup, make_settings, start, tmp_path):
         return lambda: start(model=MODEL, refit_seconds=0)
     # A backup has the tables of both databases, at the release's schema.
     (tmp_path / "data").mkdir()
-    for name in ("gallery.db", "audit.db"):
+    for name in ("gallery.db", "gallery-audit.db"):
         shutil.copy(backup, tmp_path / "data" / name)
     return lambda: start(model=MODEL, refit_seconds=0, database_url=None)
 

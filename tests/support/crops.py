@@ -49,6 +49,12 @@ def add(client, numbers, camera="lobby"):
     return [added.id for added in client.add([crop(number, camera) for number in numbers])]
 
 
+def survivors(client):
+    """Erase everything, and return the ids that holds keep."""
+    client.erase(since=0)
+    return [found.id for found in client.crops()]
+
+
 def eventually(check, seconds=60):
     """Wait for a background job, and return what `check` found."""
     deadline = time.monotonic() + seconds

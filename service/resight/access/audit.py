@@ -15,7 +15,7 @@ from resight.store.writer import Writer
 
 class AuditLog:
     def __init__(self, database: Database, zone: tzinfo | None) -> None:
-        self._database = database
+        self.database = database
         self._zone = zone
         self._writer = Writer(database)
 
@@ -29,7 +29,7 @@ class AuditLog:
 
     def page(self, query: AuditQuery) -> AuditPage:
         since_us, until_us = read_range(query.since, query.until, self._zone)
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             rows = read_entries(
                 connection,
                 after=query.after,
@@ -58,7 +58,7 @@ class AuditLog:
         """Follow the chain from its first entry to its last, or to where it breaks."""
         count, head = 0, ""
         while True:
-            with self._database.read() as connection:
+            with self.database.read() as connection:
                 rows = read_entries(connection, after=count, limit=5000)
             if not rows:
                 return AuditCheck(intact=True, entries=count, head=head)

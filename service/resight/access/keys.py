@@ -17,6 +17,7 @@ from resight.domain.settings import Settings
 from resight.schemas.admin import CreatedKey, Key, NewKey
 from resight.store.database import Database
 from resight.store.keys import find_caller, insert_key, read_keys, revoke_key
+from resight.store.room import Room
 from resight.store.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -25,10 +26,13 @@ ADMIN = Caller("admin", "admin")
 
 
 class KeyRing:
-    def __init__(self, settings: Settings, database: Database, writer: Writer, audit: AuditLog) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, writer: Writer, room: Room, audit: AuditLog
+    ) -> None:
         self._admin_hash = _hash(_admin_key(settings))
         self._database = database
         self._writer = writer
+        self._room = room
         self._audit = audit
         self._remembered: dict[bytes, Caller] = {}
 
@@ -84,7 +88,7 @@ class KeyRing:
             return read_keys(connection)[name]
 
         try:
-            return self._writer.run(write)
+            return self._room.insist(lambda: self._writer.run(write))
         finally:
             # A new dictionary, so that a look-up that began before the commit fills only the old one.
             self._remembered = {}

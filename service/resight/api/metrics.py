@@ -42,11 +42,17 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "resight_disk_free_bytes", "Space left for data", shutil.disk_usage(folder).free
         )
+        clock = self._resight.retention.clock()
+        yield GaugeMetricFamily(
+            "resight_retention_lag_seconds",
+            "How far retention is behind the clock",
+            (clock.now - clock.trusted).total_seconds(),
+        )
         lag = GaugeMetricFamily("resight_camera_lag_seconds", "Age of the latest crop", labels=["camera"])
         delay = GaugeMetricFamily(
             "resight_camera_delay_seconds", "How late that crop arrived", labels=["camera"]
         )
-        for camera in self._resight.browsing.cameras(SYSTEM):
+        for camera in self._resight.cameras.all(SYSTEM):
             if camera.last_capture and camera.last_received:
                 lag.add_metric([camera.camera_id], (now() - camera.last_capture).total_seconds())
                 delay.add_metric(

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from resight.access.cases import follow_case, require_case
 from resight.access.crops import visible_crops
 from resight.context import Context
 from resight.domain.callers import Caller
@@ -12,7 +13,7 @@ from resight.domain.times import from_optional_micros
 from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, ListCases, NewReview, StoredProbe
 from resight.schemas.fields import invalid
 from resight.store import cases as stored
-from resight.store.holds import read_holds
+from resight.store.holds import names_case
 from resight.store.probes import read_probe_image, read_probes, select_probes
 from resight.store.tables import probes
 
@@ -54,7 +55,7 @@ class Casework:
         crop_ids = list(dict.fromkeys(map(int, review.crop_ids)))
 
         def write(connection: Connection) -> Case:
-            reference = require_case(connection, case_id).reference
+            case = require_case(connection, case_id)
             if len({crop.camera_id for crop in visible_crops(connection, caller, crop_ids)}) > 1:
                 raise invalid(
                     [Detail(None, "crop_ids", "A review is of one visit, so of one camera's crops.")]
@@ -62,8 +63,9 @@ class Casework:
             sighting_ids = _gather(connection, caller, case_id, crop_ids, adding=review.verdict is not None)
             stored.set_verdict(connection, case_id, sighting_ids, caller.name, review.verdict)
             self._context.audit.record(
-                caller, "review", reference, verdict=review.verdict, crop_ids=review.crop_ids
+                caller, "review", case.reference, verdict=review.verdict, crop_ids=review.crop_ids
             )
+            follow_case(connection, self._context.audit, caller, case)
             return read_case(connection, caller, case_id)
 
         return self._context.writer.run(write)
@@ -84,7 +86,7 @@ class Casework:
         def write(connection: Connection) -> DeletedCase:
             case = require_case(connection, case_id)
             free, held = select_probes(connection, probes.c.case_id == case_id)
-            if held or any(hold.case == case.reference for hold in read_holds(connection)):
+            if held or names_case(connection, case.reference):
                 raise Conflict("The case is under a hold. Release the hold first.")
             stored.delete_case(connection, case_id)
             self._context.audit.record(
@@ -92,13 +94,7 @@ class Casework:
             )
             return DeletedCase(**dict(case), probes=len(free))
 
-        return self._context.writer.run(write)
-
-
-def require_case(connection: Connection, case_id: int) -> CaseSummary:
-    if case := stored.find_case(connection, id=case_id):
-        return case
-    raise NotFound(f"There is no case {case_id}.")
+        return self._context.write_urgently(write)
 
 
 def visible_probes(connection: Connection, caller: Caller, case_id: int) -> list[Row[Any]]:

@@ -124,7 +124,7 @@ class _Report:
             details = search.details
             probes = [self._use(use) for use in uses]
             if missing := details["probe_count"] - len(uses):
-                probes.append(f"{missing} erased, or sent as embeddings")
+                probes.append(f"{missing} erased, rejected, withdrawn or sent as embeddings")
             options = (f"{name}: {_plain(value)}" for name, value in details["options"].items())
             versions = f"topology {details['topology_version'] or 'none'}", f"ranked by {details['metric']}"
             yield (

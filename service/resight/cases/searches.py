@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from resight.access.cases import follow_case
 from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.times import now, to_micros
@@ -68,6 +69,8 @@ class SearchKeeper:
                 searched_us=to_micros(now()),
                 details=_details(query, reply),
             )
+            if existing:
+                follow_case(connection, self._context.audit, caller, case)
 
         self._context.writer.run(write)
 

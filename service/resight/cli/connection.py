@@ -1,39 +1,58 @@
 """Reaching a gallery for administration, whether or not its server is running."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from resight.client import Client
-from resight.domain.errors import SetupError, Unavailable
-from resight.domain.settings import load_settings
+from resight.domain.errors import DiskFull, SetupError, Unavailable
+from resight.domain.settings import Settings, load_settings
 from resight.embedding.devices import require_runtime
 
 
 @contextmanager
 def admin_client(data_dir: Path | None) -> Iterator[Client]:
-    """Use the server at RESIGHT_URL or on this machine. With neither, open the gallery for this command."""
+    """Use the server at RESIGHT_URL or on this machine. With neither, serve the gallery for this command alone."""
     settings = load_settings(data_dir=data_dir)
+    if running := running_server(settings, named=data_dir is not None):
+        with running:
+            yield running
+        return
+    require_runtime()
+    from resight.api.server import serve_in_background
+
+    alone = {"host": "127.0.0.1", "port": 0, "model": None, "retention_days": None, "refit_seconds": 0}
+    with (
+        serve_in_background(settings.model_copy(update=alone)) as server,
+        Client(server.url, server.admin_key) as client,
+    ):
+        yield client
+
+
+def running_server(settings: Settings, *, named: bool) -> Client | None:
+    """None if the gallery is there and stopped. `named` says that the command was given its folder."""
     file = None if settings.database_url else settings.data_dir / "gallery.db"
     # When a folder is named and nothing serves it, whatever answers on the port has another gallery.
-    if not (data_dir and file) or _is_served(file):
-        with Client(settings=settings) as client:
-            running = False
-            with suppress(Unavailable):
-                running = bool(settings.url or client.health())
-            if running:
-                yield client
-                return
+    if not (named and file) or _is_served(file):
+        client = Client(settings=settings)
+        if settings.url or _answers(client):
+            return client
+        client.close()
     if file and not file.exists():
         raise SetupError(
             f"{settings.data_dir} holds no gallery. Give its --data-dir, or a server's RESIGHT_URL."
         )
-    require_runtime()
-    from resight.api.server import serve_in_background
+    return None
 
-    private = settings.model_copy(update={"host": "127.0.0.1", "port": 0, "model": None})
-    with serve_in_background(private) as server, Client(server.url, server.admin_key) as client:
-        yield client
+
+def _answers(client: Client) -> bool:
+    try:
+        client.health()
+    except DiskFull:
+        pass
+    except Unavailable:
+        return False
+    return True
 
 
 def _is_served(file: Path) -> bool:

@@ -1,15 +1,31 @@
 """`resight keys`."""
 
-from typing import Annotated
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from resight.cli.connection import admin_client
+from resight.cli.connection import running_server
 from resight.cli.options import DataDir
 from resight.cli.output import console, print_table
+from resight.client import Client
 from resight.domain.callers import Role
+from resight.domain.settings import load_settings
+
+if TYPE_CHECKING:
+    from resight.cli.stopped_keys import StoppedKeys
 
 app = Typer(help="Create, list and revoke keys.", no_args_is_help=True)
+
+
+def _keys(data_dir: Path | None) -> "Client | AbstractContextManager[StoppedKeys]":
+    settings = load_settings(data_dir=data_dir)
+    if client := running_server(settings, named=data_dir is not None):
+        return client
+    from resight.cli.stopped_keys import open_keys
+
+    return open_keys(settings)
 
 
 @app.command()
@@ -20,14 +36,14 @@ def create(
     data_dir: DataDir = None,
 ) -> None:
     """Make a key and print it. It cannot be shown again."""
-    with admin_client(data_dir) as client:
+    with _keys(data_dir) as client:
         print(client.create_key(name, role, camera).key)
 
 
 @app.command("list")
 def list_keys(data_dir: DataDir = None) -> None:
     """List every named key."""
-    with admin_client(data_dir) as client:
+    with _keys(data_dir) as client:
         keys = client.list_keys()
     print_table(
         ("Name", "Role", "Cameras", "Created", "Revoked"),
@@ -41,5 +57,5 @@ def list_keys(data_dir: DataDir = None) -> None:
 @app.command()
 def revoke(name: str, data_dir: DataDir = None) -> None:
     """Stop a key from working, at once and on every replica."""
-    with admin_client(data_dir) as client:
+    with _keys(data_dir) as client:
         console().print(f"Revoked {client.revoke_key(name).name}.")

@@ -30,6 +30,12 @@ class Client(Transport):
     def health(self) -> admin.Health:
         return self.call(admin.Health, "GET", "/health")
 
+    def clock(self) -> admin.Clock:
+        return self.call(admin.Clock, "GET", "/clock")
+
+    def confirm_clock(self) -> admin.Clock:
+        return self.call(admin.Clock, "POST", "/clock/confirm")
+
     def me(self) -> admin.Me:
         return self.call(admin.Me, "GET", "/me")
 
@@ -88,6 +94,10 @@ class Client(Transport):
 
     def cameras(self) -> list[gallery.Camera]:
         return self.call(gallery.Cameras, "GET", "/cameras").cameras
+
+    def retire_cameras(self, cameras: Sequence[str] | None = None, *, empty: bool = False) -> list[str]:
+        body = build(gallery.NewRetirement, cameras=cameras, empty=empty)
+        return self.call(gallery.Retired, "POST", "/cameras/retire", body).cameras
 
     def hold(self, **selection: Any) -> gallery.Hold:
         return self.call(gallery.Hold, "POST", "/holds", build(gallery.NewHold, **selection))

@@ -6,10 +6,12 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from resight.client.api import Client
-from resight.domain.errors import DiskFull, ResightError, TooLarge, Unavailable
+from resight.domain.errors import DiskFull, InvalidInput, ResightError, TooLarge, Unavailable
+from resight.domain.times import AHEAD
 from resight.schemas.gallery import Added, NewCrop
 
 logger = logging.getLogger(__name__)
@@ -17,6 +19,7 @@ logger = logging.getLogger(__name__)
 # The first is the server's Retry-After.
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 15.0
+_WRONG_CLOCK = timedelta(hours=12)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +72,7 @@ class Courier:
         deadline, pause = time.monotonic() + self._patience_seconds, FIRST_PAUSE_SECONDS
         while True:
             try:
-                return self._client.add(crops, model=self._model)
+                return self._send_once(crops)
             except (Unavailable, DiskFull) as error:
                 if time.monotonic() >= deadline:
                     raise
@@ -78,6 +81,19 @@ class Courier:
                 if self.stop_retrying.wait(pause * random.uniform(1, 1.5)):
                     raise
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    def _send_once(self, crops: Sequence[NewCrop]) -> list[Added]:
+        """A crop is not to blame for being ahead of a server that is itself behind."""
+        try:
+            return self._client.add(crops, model=self._model)
+        except InvalidInput as error:
+            lag = self._client.server_lag
+            if lag > _WRONG_CLOCK and any(AHEAD in detail.message for detail in error.details):
+                raise Unavailable(
+                    f"The server's clock is {lag / timedelta(hours=1):.0f} hours behind this machine's, so it "
+                    "refuses crops. Set whichever is wrong."
+                ) from error
+            raise
 
 
 def _reasons(error: ResightError) -> dict[int, str]:

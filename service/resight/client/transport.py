@@ -1,6 +1,9 @@
 """Requests to a server, with its refusals raised as the errors that it raised itself."""
 
 import ssl
+from contextlib import suppress
+from datetime import UTC, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -9,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from resight.domain.addresses import is_loopback, may_use_proxy
 from resight.domain.errors import ResightError, Unavailable
 from resight.domain.settings import Settings, load_settings, read_key
+from resight.domain.times import now
 from resight.schemas.fields import ErrorReply
 
 R = TypeVar("R", bound=BaseModel)
@@ -35,6 +39,8 @@ class Transport:
             url = url or settings.url or f"http://127.0.0.1:{settings.port}"
             key = key or _default_key(settings, url)
         self.url = url
+        self.server_lag = timedelta()
+        """How far the server's clock was behind this machine's, at its last refusal."""
         headers = {"Authorization": f"Bearer {read_key(key)}"} if key else {}
         # Given a transport, httpx passes over the environment's proxies. TLS still heeds SSL_CERT_FILE.
         secure = url.startswith("https")
@@ -78,6 +84,8 @@ class Transport:
             ) from error
         if response.is_success:
             return response
+        with suppress(KeyError, ValueError):
+            self.server_lag = now() - parsedate_to_datetime(response.headers["date"]).astimezone(UTC)
         kind = _ERRORS.get(response.status_code, ResightError)
         try:
             refusal = ErrorReply.model_validate_json(response.content).error

@@ -8,6 +8,7 @@ ResightError
 ├── Conflict         409
 ├── TooLarge         413
 ├── Unavailable      503, worth retrying
+│   └── Damaged      a database that needs restoring
 ├── DiskFull         507
 └── SetupError       stops start-up or a command
 """
@@ -67,6 +68,10 @@ class TooLarge(ResightError):
 class Unavailable(ResightError):
     code = "unavailable"
     status = 503
+
+
+class Damaged(Unavailable):
+    pass
 
 
 class DiskFull(ResightError):

@@ -39,6 +39,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: PositiveInt = 64 * MEBIBYTE
     max_pixels: PositiveInt = 64_000_000
+    max_cameras: PositiveInt = 1000
     max_queued_crops: PositiveInt = 4000
     max_queued_requests: PositiveInt = 256
 

@@ -1,4 +1,4 @@
-"""Reading the crops of one request, and telling new ones from those seen before."""
+"""Reading the crops of one request."""
 
 import hashlib
 import hmac
@@ -8,14 +8,12 @@ from datetime import tzinfo
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection
 
 from resight.domain.columns import NO_TRACK
-from resight.domain.errors import Conflict, Detail, InvalidInput
+from resight.domain.errors import Detail, InvalidInput
 from resight.domain.times import parse_capture_time, to_micros
 from resight.schemas.fields import details_of, read_embedding
 from resight.schemas.gallery import NewCrop
-from resight.store.crops import external_id_owners, known_fingerprints
 from resight.store.vectors import pack
 from resight.sync.follower import View
 
@@ -38,7 +36,9 @@ class Arrival:
         return int.from_bytes(hashlib.blake2b(self.crop.track_id.encode(), digest_size=6).digest()) + 1
 
 
-def read_arrivals(sent: Sequence[Any], view: View, zone: tzinfo | None) -> tuple[list[Arrival], list[Detail]]:
+def read_arrivals(
+    sent: Sequence[Any], view: View, zone: tzinfo | None, now_us: int
+) -> tuple[list[Arrival], list[Detail]]:
     """Return the well-formed crops, and a fault for each of the others."""
     arrivals, faults = [], []
     for index, fields in enumerate(sent):
@@ -49,7 +49,7 @@ def read_arrivals(sent: Sequence[Any], view: View, zone: tzinfo | None) -> tuple
             continue
         field, vector = "timestamp", None
         try:
-            captured_us = to_micros(parse_capture_time(crop.timestamp, zone))
+            captured_us = to_micros(parse_capture_time(crop.timestamp, zone, now_us))
             field = "embedding"
             if crop.embedding is None:
                 view.model.embedder.require_network()
@@ -63,22 +63,3 @@ def read_arrivals(sent: Sequence[Any], view: View, zone: tzinfo | None) -> tuple
         fingerprint = hmac.digest(view.state.secret, signed, "sha256")[:16]
         arrivals.append(Arrival(index, crop, captured_us, vector, sha256, fingerprint))
     return arrivals, faults
-
-
-def seen_before(connection: Connection, arrivals: Sequence[Arrival]) -> dict[bytes, int | None]:
-    """Map known fingerprints to their crop's id, or to None once erased. Refuse a reused external id."""
-    known = known_fingerprints(connection, [arrival.fingerprint for arrival in arrivals])
-    named = [
-        (arrival, arrival.crop.external_id)
-        for arrival in arrivals
-        if arrival.crop.external_id and known.get(arrival.fingerprint, 0) is not None
-    ]
-    owners = external_id_owners(connection, [name for _, name in named])
-    clashes = [
-        Detail(arrival.index, "external_id", f"{name!r} already names another crop of this camera.")
-        for arrival, name in named
-        if owners.setdefault((arrival.crop.camera_id, name), arrival.fingerprint) != arrival.fingerprint
-    ]
-    if clashes:
-        raise Conflict(f"item {clashes[0].index}, external_id: {clashes[0].message}", clashes)
-    return known

@@ -1,6 +1,5 @@
 """A backup: one SQLite file with every table, from either kind of database."""
 
-import tempfile
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +9,8 @@ from sqlalchemy import Connection, MetaData, select
 from resight.domain.errors import SetupError
 from resight.domain.settings import Settings
 from resight.store.database import Database, Part, database_url, sqlite_url
+from resight.store.drafts import draft_folder
+from resight.store.folder import create_privately
 from resight.store.schema import is_current, migrate
 from resight.store.tables import audit_metadata, metadata
 
@@ -23,9 +24,8 @@ def back_up(settings: Settings, file: Path) -> int:
     if file.resolve().is_relative_to(settings.data_dir.resolve()):
         raise SetupError("Put the backup outside the data folder, where erased crops must not linger.")
     try:
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".partial-") as scratch:
-            draft = Path(scratch, "backup.db")
-            draft.touch(mode=0o600)
+        with draft_folder(settings.data_dir, file.parent) as folder:
+            create_privately(draft := folder / "backup.db")
             crops = _copy_out(settings, "gallery", metadata, draft)["crops"]
             # Second, so that the log accounts for everything in the gallery's snapshot.
             _copy_out(settings, "audit", audit_metadata, draft)

@@ -1,15 +1,11 @@
-"""Looking through the gallery and its cameras."""
-
-from datetime import timedelta
+"""Looking through the gallery."""
 
 from resight.access.crops import visible_crops
 from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.errors import NotFound
-from resight.domain.times import from_optional_micros, now, to_micros
 from resight.schemas.fields import read_range
-from resight.schemas.gallery import Browse, Camera, Crop, CropPage
-from resight.store.cameras import camera_activity
+from resight.schemas.gallery import Browse, Crop, CropPage
 from resight.store.crops import as_crop, count_crops, matching, page_crops
 from resight.store.images import read_images
 
@@ -55,19 +51,3 @@ class Browsing:
             raise NotFound(f"Crop {crop_id} was sent as an embedding and has no image.")
         self._context.audit.record(caller, "view_image", case, crop_ids=[str(crop_id)])
         return data, row.media_type
-
-    def cameras(self, caller: Caller) -> list[Camera]:
-        hour_ago, day_ago = (to_micros(now() - timedelta(hours=hours)) for hours in (1, 24))
-        with self._context.database.read() as connection:
-            rows = camera_activity(connection, hour_ago, day_ago)
-        return [
-            Camera(
-                camera_id=name,
-                last_capture=from_optional_micros(captured_us),
-                last_received=from_optional_micros(received_us),
-                crops_last_hour=in_hour,
-                crops_last_day=in_day,
-            )
-            for name, captured_us, received_us, in_hour, in_day in rows
-            if caller.sees(name)
-        ]

@@ -14,8 +14,8 @@ from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Conflict, InvalidInput, SetupError
 from resight.embedding.bundle import Bundle, Manifest, StreamName
 from resight.embedding.embedder import Embedder
-from resight.gallery.erasure import Erasure
 from resight.gallery.filling import fill, unfilled
+from resight.gallery.removal import Removal
 from resight.schemas.admin import NewReindex, Reindex
 from resight.schemas.fields import details_of, invalid
 from resight.store.changes import change_state, erasing_for, read_state, record_rewrite
@@ -30,9 +30,9 @@ logger = logging.getLogger(__name__)
 
 
 class Reindexing:
-    def __init__(self, context: Context, erasure: Erasure) -> None:
+    def __init__(self, context: Context, removal: Removal) -> None:
         self._context = context
-        self._erasure = erasure
+        self._removal = removal
         self._filled_through: dict[int, int] = {}
 
     def start(self, caller: Caller, request: NewReindex) -> Reindex:
@@ -93,7 +93,7 @@ class Reindexing:
         for key in keys:
             while deleted := self._delete_some(key):
                 count += deleted
-        self._erasure.scrub()
+        self._removal.scrub()
         return count
 
     def work(self) -> None:
@@ -135,11 +135,8 @@ class Reindexing:
         if erase:
             # The move may be called off between two chunks.
             doomed = _stranded(target) & erasing_for(target.key)
-            count = sum(
-                1 for _ in self._erasure.remove(SYSTEM, "erase", doomed, reason="No image to re-embed")
-            )
-            if count:
-                self._erasure.scrub()
+            if sum(map(len, self._removal.crops(SYSTEM, "erase", doomed, reason="No image to re-embed"))):
+                self._removal.scrub()
         # Checked first outside the writer, which a blocked move would otherwise hold up on every round.
         with self._context.database.read() as connection:
             checked_through = read_state(connection).sequence

@@ -5,13 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from resight.domain.columns import Crops, Ids, Vectors, Window
+from resight.domain.columns import CameraKeys, Crops, Ids, Vectors, Window
 from resight.index.exact import nearest
 from resight.index.scanners import Mask, Scanner
 from resight.index.spans import Bounds, Keys, Spans, sort_keys
 
 FEW_ROWS = 2048
 """Scoring this many exactly costs about what a scan does."""
+_MANY_CAMERAS = 100
+"""With fewer, those that have lost all their crops slow no search."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,6 +22,8 @@ class Segment:
     """Float16, sorted by camera and then time, so that any filter is a few stretches of rows."""
     keys: Keys
     rows_by_id: Ids
+    cameras: CameraKeys
+    """Each once."""
     since: float
     until: float
     size: int
@@ -42,7 +46,9 @@ class Segment:
             vectors[places[: len(part)]], places = part.vectors, places[len(part) :]
         crops = replace(crops[order], vectors=vectors)
         since, until = float(crops.seconds.min()), float(crops.seconds.max())
-        return cls(crops, keys[order], crops.ids.argsort(), since, until, len(crops))
+        return cls(
+            crops, keys[order], crops.ids.argsort(), _distinct(crops.cameras), since, until, len(crops)
+        )
 
     def survivors(self) -> Crops:
         return self.crops if self.alive is None else self.crops[self.alive]
@@ -62,7 +68,8 @@ class Segment:
             return self
         alive = np.ones(len(self.crops), np.bool_) if self.alive is None else self.alive.copy()
         alive[rows] = False
-        return replace(self, alive=alive, size=int(np.count_nonzero(alive)))
+        cameras = self.cameras if len(self.cameras) < _MANY_CAMERAS else _distinct(self.crops.cameras[alive])
+        return replace(self, alive=alive, cameras=cameras, size=int(np.count_nonzero(alive)))
 
     def rows_in(self, window: Window) -> slice:
         """Removed crops included."""
@@ -98,3 +105,8 @@ class Segment:
             if proposed is not None:
                 return proposed
         return None if allowed is None else np.flatnonzero(allowed)
+
+
+def _distinct(cameras: CameraKeys) -> CameraKeys:
+    """They come sorted."""
+    return cameras[np.flatnonzero(np.diff(cameras, prepend=cameras[:1] - 1))]

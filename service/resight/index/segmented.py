@@ -46,7 +46,7 @@ def select_nearest(crops: Crops, queries: Vectors, *, limit: int, where: Filter)
     if not len(crops):
         return crops
     segment = Segment.of(crops)
-    _, rows = segment.search(queries, limit, Bounds.of(where, set(crops.cameras.tolist())))
+    _, rows = segment.search(queries, limit, Bounds.of(where, lambda: segment.cameras))
     found = segment.crops[np.unique(rows)]
     return replace(found, vectors=widen(found.vectors))
 
@@ -64,7 +64,6 @@ class SegmentedIndex:
         self._segments_a_thread = 1 if device == "cuda" else SEGMENTS_A_THREAD
         self._searchers = ThreadPoolExecutor(self._threads, "index-search")
         self._segments: tuple[Segment, ...] = ()
-        self._cameras: frozenset[int] = frozenset()
         self._changed = threading.Condition()
         self._removed_meanwhile: list[Ids] | None = None
         """Removals since the rebuild in progress began; None when there is none."""
@@ -81,7 +80,6 @@ class SegmentedIndex:
             return
         with self._changed:
             segments = self._segments
-            self._cameras |= set(np.unique(crops.cameras).tolist())
             if segments and self._is_tail(segments[-1]):
                 self._segments = (*segments[:-1], Segment.of(segments[-1].survivors(), crops))
             else:
@@ -105,8 +103,8 @@ class SegmentedIndex:
     def search(self, queries: Vectors, *, limit: int, where: Filter) -> Crops:
         segments: Sequence[Segment] = self._segments
         bounds = None
-        if where != Filter():
-            bounds = Bounds.of(where, self._cameras)
+        if segments and where != Filter():
+            bounds = Bounds.of(where, lambda: np.unique(np.concatenate([s.cameras for s in segments])))
             segments = [s for s in segments if s.since <= bounds.until and s.until >= bounds.since]
         if not segments or not len(queries) or limit < 1:
             return Crops.empty(self._dimension)

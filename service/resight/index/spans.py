@@ -1,14 +1,14 @@
 """A filter as stretches of rows, in crops that are sorted by camera and then time."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resight.domain.columns import Filter, Ids, Stay, Window
+from resight.domain.columns import CameraKeys, Filter, Ids, Stay
 
 Keys = NDArray[np.complex128]
 
@@ -20,18 +20,24 @@ def sort_keys(cameras: ArrayLike, seconds: ArrayLike) -> Keys:
     return keys
 
 
-def _allowed_windows(where: Filter, cameras: Iterable[int]) -> list[Window]:
-    """Restate a filter as windows alone."""
-    since = -math.inf if where.since is None else where.since
-    until = math.inf if where.until is None else where.until
-    windows = [Window(camera, since, until) for camera in cameras] if where.windows is None else where.windows
-    return [
-        Window(window.camera, max(window.since, since), min(window.until, until))
-        for window in windows
-        if window.camera not in where.exclude_cameras
-        and (where.cameras is None or window.camera in where.cameras)
-        and max(window.since, since) <= min(window.until, until)
-    ]
+def _allowed_windows(where: Filter, cameras: Callable[[], CameraKeys]) -> NDArray[np.float64]:
+    """Restate a filter as rows of camera, since and until."""
+    if where.windows is not None:
+        table = np.array([(w.camera, w.since, w.until) for w in where.windows], np.float64).reshape(-1, 3)
+    else:
+        keys = cameras() if where.cameras is None else list(where.cameras)
+        table = np.tile([0, -math.inf, math.inf], (len(keys), 1))
+        table[:, 0] = keys
+    if where.since is not None:
+        table[:, 1] = np.maximum(table[:, 1], where.since)
+    if where.until is not None:
+        table[:, 2] = np.minimum(table[:, 2], where.until)
+    allowed = table[:, 1] <= table[:, 2]
+    if where.windows is not None and where.cameras is not None:
+        allowed &= np.isin(table[:, 0], list(where.cameras))
+    if where.exclude_cameras:
+        allowed &= ~np.isin(table[:, 0], list(where.exclude_cameras))
+    return np.asarray(table[allowed])
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +51,9 @@ class Bounds:
     skipped: tuple[Stay, ...]
 
     @classmethod
-    def of(cls, where: Filter, cameras: Iterable[int]) -> Self:
-        """`cameras` are all those that have crops."""
-        windows = _allowed_windows(where, cameras)
-        table = np.array([(w.camera, w.since, w.until) for w in windows], np.float64).reshape(-1, 3)
+    def of(cls, where: Filter, cameras: Callable[[], CameraKeys]) -> Self:
+        """`cameras` gives all those that have crops."""
+        table = _allowed_windows(where, cameras)
         keys, since, until = table[np.lexsort((table[:, 1], table[:, 0]))].T
         return cls(
             sort_keys(keys, since),

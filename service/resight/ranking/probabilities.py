@@ -70,7 +70,7 @@ def _as_returns(scored: Scored, log_odds: Floats, scale: Scale, weights: Weights
     to_probe, to_twin = weigh(weights.returning, returning_features(scored, cosines, scale))
     through_twin = np.minimum(to_twin, log_odds[relations.twins])
     returns = np.maximum(through_twin, np.where(scored.features["same_camera"], to_probe, -np.inf))
-    return np.minimum(returns, np.log(_MOST_BY_LOOKS_ALONE / (1 - _MOST_BY_LOOKS_ALONE)))
+    return np.asarray(np.minimum(returns, np.log(_MOST_BY_LOOKS_ALONE / (1 - _MOST_BY_LOOKS_ALONE))))
 
 
 def ceilings(flaws: NDArray[np.int8], probe_flaws: Flaws) -> Floats:

@@ -20,6 +20,13 @@ class Health(Reply):
     model: ModelInfo
 
 
+class Clock(Reply):
+    now: datetime
+    """By the server's clock."""
+    trusted: datetime
+    """The time that retention goes by. It is earlier after the clock jumped forwards or the servers were stopped."""
+
+
 class Me(Reply):
     name: str
     role: Role

@@ -37,7 +37,7 @@ class CaseSighting(Reply):
     first_seen: datetime
     last_seen: datetime
     status: Status
-    """`verified`: two keys confirmed it. `disputed`: one confirmed it and another rejected it."""
+    """`disputed`: some key confirmed it and another rejected it. `verified`: two confirmed it and none rejected it."""
     reviews: list[Review]
 
 

@@ -23,7 +23,7 @@ from pydantic import (
 
 from resight.domain.columns import Vectors
 from resight.domain.errors import Detail, InvalidInput
-from resight.domain.times import parse_limit, parse_time, to_micros
+from resight.domain.times import parse_since, parse_time, parse_until, to_micros
 
 MAX_CROPS = 1000
 
@@ -127,8 +127,8 @@ def read_time(
 
 
 def read_range(since: Time | None, until: Time | None, zone: tzinfo | None) -> tuple[int | None, int | None]:
-    first = None if since is None else read_time(since, zone, "since", parse=parse_limit)
-    last = None if until is None else read_time(until, zone, "until", parse=parse_limit)
+    first = None if since is None else read_time(since, zone, "since", parse=parse_since)
+    last = None if until is None else read_time(until, zone, "until", parse=parse_until)
     if first is not None and last is not None and first > last:
         raise invalid([Detail(None, "since", "It is later than until.")])
     return first, last

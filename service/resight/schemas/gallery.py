@@ -76,8 +76,9 @@ class CropPage(Reply):
 
 
 class Selection(Strict):
-    """Crops by id, or by cameras and time. Every condition that is given must hold."""
+    """A case's crops; or crops by id, cameras and time, where every condition that is given must hold."""
 
+    case_id: CropId | None = None
     crop_ids: list[CropId] | None = Field(None, min_length=1, max_length=10_000)
     cameras: list[Name] | None = Field(None, min_length=1, max_length=1000)
     since: Time | None = None
@@ -87,14 +88,36 @@ class Selection(Strict):
 
     @model_validator(mode="after")
     def _not_everything(self) -> Self:
-        if all(part is None for part in (self.crop_ids, self.cameras, self.since, self.until)):
-            raise ValueError("An empty filter would take every crop. Give crop_ids, cameras, since or until")
+        filtered = any(part is not None for part in (self.crop_ids, self.cameras, self.since, self.until))
+        if self.case_id is None and not filtered:
+            raise ValueError(
+                "An empty filter would take every crop. Give case_id, crop_ids, cameras, since or until"
+            )
+        if self.case_id is not None and filtered:
+            raise ValueError("case_id takes the whole case, so leave out crop_ids, cameras, since and until")
         return self
 
 
 class NewErasure(Selection):
     preview: bool = False
     """Count what would be erased, and change nothing."""
+    preview_token: str | None = Field(None, max_length=64)
+    """From the preview. Erasing by `case_id` needs it."""
+
+    @model_validator(mode="after")
+    def _previewed(self) -> Self:
+        if self.case_id is None and self.preview_token is not None:
+            raise ValueError("preview_token goes with case_id")
+        if self.case_id is not None and not (self.preview or self.preview_token):
+            raise ValueError("Ask for a preview first, then send its preview_token")
+        return self
+
+
+class AffectedCase(Reply):
+    id: str
+    reference: str
+    sightings: int
+    """How many of its confirmed or disputed sightings lose crops."""
 
 
 class Receipt(Reply):
@@ -109,6 +132,10 @@ class Receipt(Reply):
     probes: int
     """Pictures stored in cases that go too."""
     held_probes: int
+    other_cases: list[AffectedCase]
+    """Cases that lose sightings, apart from the one that was asked for."""
+    preview_token: str | None = None
+    """For a preview by `case_id`: send it back to erase exactly this."""
 
 
 class NewHold(Selection):
@@ -121,6 +148,10 @@ class NewHold(Selection):
 
 class Hold(Reply):
     id: int
+    crops: int
+    """How many crops it covers now, among the key's cameras."""
+    case_id: str | None
+    """The case that it follows, if it does."""
     crop_ids: list[str] | None
     cameras: list[str] | None
     since: datetime | None
@@ -146,3 +177,19 @@ class Camera(Reply):
 
 class Cameras(Reply):
     cameras: list[Camera]
+
+
+class NewRetirement(Strict):
+    cameras: list[Name] | None = Field(None, min_length=1, max_length=1000)
+    empty: bool = False
+    """Take every camera whose crops have all been erased or have expired."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.cameras is not None) == self.empty:
+            raise ValueError("Give either cameras, or empty: true")
+        return self
+
+
+class Retired(Reply):
+    cameras: list[str]

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, Select, bindparam, exists, func, select
 
+from resight.domain.times import DAY_US
+from resight.store.cameras import IS_LASTING
 from resight.store.tables import cameras, crops
 
 Span = tuple[int, int]
@@ -16,7 +18,6 @@ Span = tuple[int, int]
 
 
 DAYS = 7
-_DAY_US = 86_400 * 10**6
 _SPANS_BEFORE = 4
 
 
@@ -60,7 +61,7 @@ def latest_crops(
 def quiet_cameras(connection: Connection, span: Span) -> Iterator[QuietCamera]:
     """Yield each camera that had crops before `span` and none in it, with its habits up to its last crop."""
     start, end = span
-    period = -((start - end) // _DAY_US) * _DAY_US
+    period = -((start - end) // DAY_US) * DAY_US
     for key, first_us, skipped, *busy in connection.execute(
         _QUIET, {"start": start, "end": end, "period": period}
     ):
@@ -79,7 +80,7 @@ def _quiet() -> Select[*tuple[Any, ...]]:
     last = select(func.max(crops.c.time_us)).where(own, crops.c.time_us < start).scalar_subquery()
     quiet = (
         select(cameras.c.key, first.label("first"), last.label("last"))
-        .where(~exists().where(own, crops.c.time_us.between(start, end)))
+        .where(IS_LASTING, ~exists().where(own, crops.c.time_us.between(start, end)))
         .cte("quiet")
         .prefix_with("MATERIALIZED")
     )

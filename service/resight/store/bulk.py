@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table
+from sqlalchemy.dialects import postgresql, sqlite
 
 ROWS_A_STATEMENT = 128
 
@@ -22,3 +23,10 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str
         some = rows[first : first + ROWS_A_STATEMENT]
         values = tuple([row[name] for row in some for name in names])
         connection.exec_driver_sql(start + ",".join([marks] * len(some)), values)
+
+
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert those of the rows that clash with none that is there."""
+    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    if rows:
+        connection.execute(insert(table).on_conflict_do_nothing(), rows)

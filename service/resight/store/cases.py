@@ -5,13 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, ScalarSelect, Table, bindparam, exists, func, select
+from sqlalchemy import Connection, Row, Select, Table, bindparam, exists, func, select
 
 from resight.domain.times import from_micros, now, to_micros
 from resight.schemas.cases import CaseSighting, CaseSummary, Review, Status, Verdict
+from resight.schemas.gallery import AffectedCase
 from resight.store.changes import take_numbers
 from resight.store.crops import Condition, known_fingerprints, remember_erased
-from resight.store.tables import cameras, case_crops, case_reviews, cases, crops, probes
+from resight.store.tables import (
+    cameras,
+    case_crops,
+    case_reviews,
+    case_searches,
+    cases,
+    crops,
+    probe_uses,
+    probes,
+)
 
 VERIFIERS = 2
 
@@ -31,13 +41,28 @@ def _has_verdict(verdict: Verdict) -> Condition:
     )
 
 
-def _confirmations() -> ScalarSelect[int]:
-    own = case_reviews.c.sighting_id == case_crops.c.sighting_id
-    return select(func.count()).where(own, case_reviews.c.verdict == "confirmed").scalar_subquery()
-
-
-IS_CONFIRMED = _has_verdict("confirmed") & (~_has_verdict("rejected") | (_confirmations() >= VERIFIERS))
+IS_CONFIRMED = _has_verdict("confirmed") & ~_has_verdict("rejected")
 """Holds for the rows of `case_crops` whose sighting is confirmed or verified."""
+IS_REJECTED = ~_has_verdict("confirmed")
+
+
+def crops_in_case(case_id: int, where: Condition) -> Select[int]:
+    return select(case_crops.c.crop_id).where(case_crops.c.case_id == case_id, where).correlate(None)
+
+
+def affected_cases(connection: Connection, going: Condition, apart_from: int | None) -> list[AffectedCase]:
+    """The cases that have confirmed or disputed sightings among these crops."""
+    query = (
+        select(cases.c.id, cases.c.reference, func.count(case_crops.c.sighting_id.distinct()))
+        .select_from(cases.join(case_crops).join(crops))
+        .where(going, ~IS_REJECTED, cases.c.id != (apart_from or 0))
+        .group_by(cases.c.id)
+        .order_by(cases.c.id)
+    )
+    return [
+        AffectedCase(id=str(case_id), reference=reference, sightings=count)
+        for case_id, reference, count in connection.execute(query)
+    ]
 
 
 def reviewed_crops(connection: Connection) -> list[ReviewedCrop]:
@@ -48,7 +73,7 @@ def reviewed_crops(connection: Connection) -> list[ReviewedCrop]:
         case_crops.c.crop_id,
         _has_verdict("confirmed"),
     )
-    query = select(*columns).where(IS_CONFIRMED | ~_has_verdict("confirmed")).order_by(*columns[:3])
+    query = select(*columns).where(IS_CONFIRMED | IS_REJECTED).order_by(*columns[:3])
     return [ReviewedCrop(*row) for row in connection.execute(query)]
 
 
@@ -83,18 +108,18 @@ def delete_case(connection: Connection, case_id: int) -> None:
 def delete_for_good(connection: Connection, table: Table, ids: Sequence[int]) -> None:
     """Delete cases or probes. Their ids join the marks of erased crops, which outlast a restore."""
     connection.execute(table.delete().where(table.c.id == bindparam("gone")), [{"gone": one} for one in ids])
-    remember_erased(connection, [_mark(one) for one in ids])
+    remember_erased(connection, [mark_of(one) for one in ids])
 
 
 def delete_again(connection: Connection) -> None:
     """In a backup that has been given the later marks, delete the cases and probes that they name."""
     for table in (cases, probes):
         for row_id in connection.scalars(select(table.c.id)).all():
-            if known_fingerprints(connection, [_mark(row_id)]):
+            if known_fingerprints(connection, [mark_of(row_id)]):
                 connection.execute(table.delete().where(table.c.id == row_id))
 
 
-def _mark(row_id: int) -> bytes:
+def mark_of(row_id: int) -> bytes:
     return row_id.to_bytes(8)
 
 
@@ -134,6 +159,13 @@ def set_verdict(
         connection.execute(case_reviews.insert(), [{**row, "sighting_id": one} for one in sighting_ids])
     else:
         reviewed = exists().where(case_reviews.c.sighting_id == case_crops.c.sighting_id)
+        own_searches = select(case_searches.c.id).where(case_searches.c.case_id == case_id)
+        leaving = probe_uses.c.crop_id.in_(crops_in_case(case_id, ~reviewed))
+        connection.execute(
+            probe_uses.update()
+            .where(probe_uses.c.search_id.in_(own_searches), leaving)
+            .values(withdrawn=True)
+        )
         connection.execute(case_crops.delete().where(case_crops.c.case_id == case_id, ~reviewed))
 
 
@@ -170,11 +202,9 @@ def _sighting(members: Sequence[Row[Any, Any, Any, Any]], reviews: list[Review])
 
 
 def _status(verdicts: list[Verdict]) -> Status:
-    if verdicts.count("confirmed") >= VERIFIERS:
-        return "verified"
-    if "confirmed" not in verdicts:
-        return "rejected"
-    return "disputed" if "rejected" in verdicts else "confirmed"
+    if "rejected" in verdicts:
+        return "disputed" if "confirmed" in verdicts else "rejected"
+    return "verified" if len(verdicts) >= VERIFIERS else "confirmed"
 
 
 def _summary(row: Row[Any]) -> CaseSummary:

@@ -63,6 +63,11 @@ def take_numbers(connection: Connection, count: int = 1) -> range:
     return range(last - count + 1, last + 1)
 
 
+def skip_numbers(connection: Connection, through: int) -> None:
+    """Give out none of these numbers, as another copy of the gallery has."""
+    connection.execute(state.update().where(state.c.sequence < through).values(sequence=through))
+
+
 def change_state(connection: Connection, **values: Any) -> None:
     """Set columns of the state, so that every replica notices."""
     take_numbers(connection)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, select
 
+from resight.store.cameras import update_standings
 from resight.store.changes import record_rewrite, take_numbers
 from resight.store.crops import matching
 from resight.store.tables import clock_corrections, crops
@@ -24,7 +25,13 @@ class Correction:
             and (self.until_us is None or captured_us <= self.until_us)
         )
 
+    def is_outlived_by(self, camera_key: int, captured_us: int, now_us: int) -> bool:
+        """Whether a new crop's own time is nearer to now than its corrected one, which is in the future."""
+        ahead_us = captured_us + self.offset_us - now_us
+        return self.covers(camera_key, captured_us) and ahead_us > max(abs(captured_us - now_us), _SLACK_US)
 
+
+_SLACK_US = 600 * 10**6
 _READ = select(clock_corrections).order_by(clock_corrections.c.id.desc())
 
 
@@ -41,6 +48,10 @@ def corrected(corrections: Sequence[Correction], camera_key: int, captured_us: i
     return captured_us
 
 
+def end_correction(connection: Connection, correction: Correction, until_us: int) -> None:
+    connection.execute(clock_corrections.update().filter_by(**asdict(correction)).values(until_us=until_us))
+
+
 def correct_clock(connection: Connection, correction: Correction) -> list[int]:
     """Store a correction, apply it to the crops that are there, and return the new times of those that changed."""
     connection.execute(
@@ -55,4 +66,5 @@ def correct_clock(connection: Connection, correction: Correction) -> list[int]:
         update.values(time_us=time_us).returning(crops.c.id, crops.c.time_us)
     ).all():
         record_rewrite(connection, [row.id for row in rows])
+        update_standings(connection, [correction.camera_key])
     return [row.time_us for row in rows]

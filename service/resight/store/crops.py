@@ -1,13 +1,28 @@
 """Finding and deleting crops."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select, true, tuple_
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    and_,
+    bindparam,
+    column,
+    func,
+    select,
+    true,
+    tuple_,
+)
 
 from resight.domain.times import from_micros
 from resight.schemas.gallery import Crop
-from resight.store.bulk import insert_rows
+from resight.store.bulk import insert_missing, insert_rows
+from resight.store.cameras import update_standings
 from resight.store.changes import record_rewrite
 from resight.store.models import network_keys
 from resight.store.tables import cameras, crops, erased, vectors
@@ -26,11 +41,6 @@ _POOR_HEADS = select(crops.c.id, crops.c.head_quality).where(
 _FINGERPRINTS = bindparam("fingerprints", expanding=True, type_=crops.c.fingerprint.type)
 _STORED = select(crops.c.fingerprint, crops.c.id).where(crops.c.fingerprint.in_(_FINGERPRINTS))
 _ERASED = select(erased.c.fingerprint).where(erased.c.fingerprint.in_(_FINGERPRINTS))
-_EXTERNAL = (
-    select(cameras.c.name, crops.c.external_id, crops.c.fingerprint)
-    .join(cameras)
-    .where(crops.c.external_id.in_(bindparam("ids", expanding=True)))
-)
 
 
 def matching(
@@ -93,7 +103,7 @@ def page_crops(
     place = tuple_(crops.c.time_us, crops.c.id)
     if after:
         where &= place < after if newest else place > after
-    order = [column.desc() if newest else column for column in (crops.c.time_us, crops.c.id)]
+    order = [part.desc() if newest else part for part in (crops.c.time_us, crops.c.id)]
     # Choosing the ids first lets an index answer alone.
     ids = list(connection.scalars(select(crops.c.id).where(where).order_by(*order).limit(limit)))
     rows = read_crops(connection, ids)
@@ -115,6 +125,12 @@ def next_matching(
     return ids, ids[-1] if len(ids) == limit else last
 
 
+def existing_ids(connection: Connection, ids: Sequence[int], where: Condition | None = None) -> set[int]:
+    query = select(crops.c.id).where(true() if where is None else where)
+    parts = (matching(ids=ids[start : start + 10_000]) for start in range(0, len(ids), 10_000))
+    return {crop_id for part in parts for crop_id in connection.scalars(query.where(part))}
+
+
 def count_crops(connection: Connection, where: Condition) -> int:
     return connection.execute(select(func.count()).select_from(crops).where(where)).scalar_one()
 
@@ -133,10 +149,25 @@ def known_fingerprints(connection: Connection, fingerprints: Sequence[bytes]) ->
     return stored | dict.fromkeys(connection.scalars(_ERASED, given))
 
 
-def external_id_owners(connection: Connection, external_ids: Sequence[str]) -> dict[tuple[str, str], bytes]:
-    """Map (camera, external id) to the fingerprint of the crop that has it."""
-    rows = connection.execute(_EXTERNAL, {"ids": external_ids}) if external_ids else ()
-    return {(camera_id, external_id): fingerprint for camera_id, external_id, fingerprint in rows}
+def external_id_owners(
+    connection: Connection, names: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], bytes]:
+    """Map each (camera, external id) that is in use to the fingerprint of the crop that has it."""
+    rows = connection.execute(_owners(connection.dialect.name), {"names": names}) if names else ()
+    return {(camera_id, external_id): owner for camera_id, external_id, owner in rows if owner}
+
+
+@cache
+def _owners(dialect: str) -> Select[str, str, bytes]:
+    """One look-up for each pair. PostgreSQL keeps no samples of external ids, so for a list it would read them all."""
+    elements = func.json_each if dialect == "sqlite" else func.json_array_elements
+    pairs = elements(bindparam("names", type_=JSON)).table_valued(column("value", JSON))
+    camera_id, external_id = (pairs.c.value[place].as_string() for place in (0, 1))
+    camera_key = select(cameras.c.key).where(cameras.c.name == camera_id).correlate(pairs).scalar_subquery()
+    owner = select(crops.c.fingerprint).where(
+        crops.c.external_id == external_id, crops.c.camera_key == camera_key
+    )
+    return select(camera_id, external_id, owner.correlate(pairs).scalar_subquery()).select_from(pairs)
 
 
 def insert_crops(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
@@ -147,12 +178,21 @@ def delete_crops(connection: Connection, ids: Sequence[int]) -> None:
     """Delete crops, every network's vectors of them, and whatever refers to them."""
     every_network = vectors.c.network_key.in_(network_keys(connection))
     connection.execute(vectors.delete().where(every_network, vectors.c.crop_id.in_(ids)))
-    connection.execute(crops.delete().where(crops.c.id.in_(ids)))
+    camera_keys = connection.scalars(crops.delete().where(crops.c.id.in_(ids)).returning(crops.c.camera_key))
+    update_standings(connection, set(camera_keys))
     record_rewrite(connection, ids)
 
 
 def remember_erased(connection: Connection, fingerprints: Iterable[bytes]) -> None:
-    connection.execute(erased.insert(), [{"fingerprint": fingerprint} for fingerprint in fingerprints])
+    insert_missing(connection, erased, [{"fingerprint": fingerprint} for fingerprint in fingerprints])
+
+
+def erase_marked(connection: Connection, marks: Sequence[bytes]) -> int:
+    """Remember up to 10,000 marks, delete the crops that have them, and return how many those were."""
+    if ids := [crop_id for _, crop_id in connection.execute(_STORED, {"fingerprints": marks})]:
+        delete_crops(connection, ids)
+    remember_erased(connection, marks)
+    return len(ids)
 
 
 def as_crop(row: Row[Any]) -> Crop:

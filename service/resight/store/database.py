@@ -1,22 +1,34 @@
-"""Connections and transactions. Nearly all that differs between SQLite and PostgreSQL is here."""
+"""Connections and transactions. What differs between the two databases is in `sqlite` and `postgres`."""
 
-import zlib
+import logging
+import shutil
+import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, exc, make_url
 
-from resight.domain.errors import DiskFull, SetupError, Unavailable
-from resight.domain.settings import Settings
-from resight.store.sqlite_version import require_sqlite
+from resight.domain.errors import Damaged, DiskFull, ResightError, SetupError, Unavailable
+from resight.domain.settings import MEBIBYTE, Settings
+from resight.store import postgres, sqlite
+
+logger = logging.getLogger(__name__)
 
 Part = Literal["gallery", "audit"]
 
-_PRAGMAS = ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY")
-_BUSY_TIMEOUT_MS = 10_000
-_POSTGRES_DISK_FULL = "53100"
+READERS = {"gallery": 10, "audit": 2}
+JOB_LOCKS = 7
+FAULT_SECONDS = 10
+"""How long a failed write counts against the database's health, unless one succeeds."""
+
+_FULL = ("SQLITE_FULL", "53100")
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
+_READ_ONLY = "25006"
+_CUT_OFF = "25P03"
 
 
 def database_url(settings: Settings, part: Part) -> URL:
@@ -46,38 +58,26 @@ class Database:
     def __init__(self, url: URL, part: Part, *, logged: bool = True) -> None:
         """`logged=False` is for a private SQLite file that is written in bulk, and needs no write-ahead log."""
         self.part = part
-        self._journal = "WAL" if logged else "DELETE"
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        if self.file:
-            require_sqlite()
         self.writes_ended: int | None = 0 if self.file else None
         """Rises after every write. None on PostgreSQL, where other processes write too."""
-        # One connection both writes and checkpoints, which avoids a WAL race in SQLite before 3.51.3.
-        self._writer = self._engine(url, writes=True, pool_size=1, max_overflow=0)
-        self._readers = self._engine(url, writes=False, pool_size=8, max_overflow=8)
-
-    def _engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
+        self._fault: tuple[float, ResightError] | None = None
+        self._damage: Damaged | None = None
         # Parameters hold images and vectors, which must stay out of error messages and logs.
-        options["hide_parameters"] = True
-        if self.file is None:
-            try:
-                level = "READ COMMITTED" if writes else "REPEATABLE READ"
-                timeout = {"connect_timeout": 5}
-                return create_engine(
-                    url, isolation_level=level, pool_pre_ping=True, connect_args=timeout, **options
-                )
-            except ImportError as error:
-                raise SetupError("PostgreSQL needs the postgres extra: resight[postgres].") from error
-        engine = create_engine(url, connect_args={"timeout": _BUSY_TIMEOUT_MS / 1000}, **options)
-
-        @event.listens_for(engine, "connect")
-        def configure(driver: Any, _: Any) -> None:
-            driver.isolation_level = None
-            writing = (f"journal_mode={self._journal}", "cache_size=-32000", "journal_size_limit=67108864")
-            for pragma in (*_PRAGMAS, *(writing if writes else ("query_only=ON",))):
-                driver.execute(f"PRAGMA {pragma}")
-
-        return engine
+        engine = partial(
+            sqlite.make_engine if self.file else postgres.make_engine,
+            url,
+            hide_parameters=True,
+            max_overflow=0,
+        )
+        if self.file:
+            # One connection both writes and checkpoints, which avoids a WAL race in SQLite before 3.51.3.
+            self._writer = engine("WAL" if logged else "DELETE", pool_size=1)
+            self._readers = self._job_locks = engine(None, pool_size=8, max_overflow=8)
+        else:
+            self._writer = engine("READ COMMITTED", pool_size=1)
+            self._readers = engine("REPEATABLE READ", pool_size=READERS[part])
+            self._job_locks = engine("READ COMMITTED", pool_size=1, max_overflow=JOB_LOCKS - 1)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -88,19 +88,33 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction, which sees every earlier commit and overlaps no other."""
+    def write(self, *, patient: bool = False) -> Iterator[Connection]:
+        """One transaction, which sees every earlier commit and overlaps no other.
+
+        On PostgreSQL, only a patient one may wait for minutes, or leave the connection idle for seconds.
+        """
+        try:
+            with self._connect(self._writer) as connection:
+                if self.file:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                else:
+                    postgres.lock(connection, self.part, patient=patient)
+                yield connection
+                connection.commit()
+            self._fault = None
+        except (DiskFull, Unavailable) as error:
+            if isinstance(error.__cause__, exc.SQLAlchemyError):
+                self._fault = time.monotonic() + FAULT_SECONDS, error
+            raise
+        finally:
+            if self.writes_ended is not None:
+                self.writes_ended += 1
+
+    @contextmanager
+    def between_writes(self) -> Iterator[Connection]:
+        """The writer's connection with no transaction, for SQLite's upkeep."""
         with self._connect(self._writer) as connection:
-            try:
-                with connection.begin():
-                    if self.file:
-                        connection.exec_driver_sql("BEGIN IMMEDIATE")
-                    else:
-                        connection.execute(select(func.pg_advisory_xact_lock(_lock_number(self.part))))
-                    yield connection
-            finally:
-                if self.writes_ended is not None:
-                    self.writes_ended += 1
+            yield connection
 
     @contextmanager
     def try_lock(self, name: str) -> Iterator[bool]:
@@ -108,46 +122,71 @@ class Database:
         if self.file:
             yield True
             return
-        with self._connect(self._readers) as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            held = bool(connection.scalar(select(func.pg_try_advisory_lock(_lock_number(name)))))
-            try:
-                yield held
-            finally:
-                if held:
-                    connection.execute(select(func.pg_advisory_unlock(_lock_number(name))))
+        with self._connect(self._job_locks) as connection, postgres.try_lock(connection, name) as held:
+            yield held
 
     def scrub(self) -> bool:
         """Try once to clear deleted bytes out of SQLite's files. An open reader makes it fail."""
         if not self.file:
             return True
-        with self._connect(self._writer) as connection:
-            connection.exec_driver_sql("PRAGMA busy_timeout=50")
-            try:
-                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={_BUSY_TIMEOUT_MS}")
+        with self.between_writes() as connection:
+            return sqlite.checkpoint(connection)
+
+    def require_healthy(self) -> None:
+        """Raise what a write would probably meet now."""
+        fault = self._fault
+        if met := self._damage or (fault and time.monotonic() < fault[0] and fault[1]):
+            logger.warning("%s", met)
+            raise type(met)(str(met))
+        if self.file:
+            return
+        with self.read() as connection:
+            stalled, read_only = postgres.is_stalled(connection, self.part), postgres.is_read_only(connection)
+        if read_only:
+            self.close()
+        if stalled or read_only:
+            logger.warning(
+                "%s", error := self._unavailable("it is read-only" if read_only else "a replica has stalled")
+            )
+            raise error
 
     def close(self) -> None:
-        self._readers.dispose()
-        self._writer.dispose()
+        """Drop the connections. Further use makes new ones."""
+        for engine in (self._readers, self._job_locks, self._writer):
+            engine.dispose()
 
     @contextmanager
     def _connect(self, engine: Engine) -> Iterator[Connection]:
         try:
             with engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = getattr(error, "orig", error)
-            if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or (
-                getattr(cause, "sqlstate", "") == _POSTGRES_DISK_FULL
-            ):
-                raise DiskFull("The database's disk is full. Free some space, then retry.") from error
-            reason = str(cause).splitlines()[0]
-            raise Unavailable(
-                f"The {self.part} database is unavailable ({reason}). Retry shortly."
-            ) from error
+        except (exc.DBAPIError, exc.TimeoutError, sqlite3.Error) as error:
+            if refusal := self._translate(error):
+                raise refusal from error
+            raise
 
+    def _translate(self, error: Exception) -> ResightError | None:
+        cause = getattr(error, "orig", error)
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
+        reason = str(cause).partition("\n")[0]
+        if code in _FULL or (
+            self.file and "IOERR" in code and shutil.disk_usage(self.file.parent).free < MEBIBYTE
+        ):
+            return DiskFull("The database's disk is full. Erase crops or free some space, then retry.")
+        if code.startswith(_DAMAGED):
+            self._damage = Damaged(
+                f"The {self.part} database is damaged ({reason}). Put a backup in place with `resight restore`."
+            )
+            return self._damage
+        if code == _READ_ONLY:
+            # After a failover, new connections may lead to the new primary.
+            self.close()
+        passing = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, sqlite3.OperationalError)
+        return (
+            self._unavailable(reason)
+            if code in (_READ_ONLY, _CUT_OFF) or isinstance(error, passing)
+            else None
+        )
 
-def _lock_number(name: str) -> int:
-    return zlib.crc32(f"resight.{name}".encode())
+    def _unavailable(self, reason: str) -> Unavailable:
+        return Unavailable(f"The {self.part} database is unavailable ({reason}). Retry shortly.")

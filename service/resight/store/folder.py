@@ -1,5 +1,6 @@
 """The data folder, and the claim that keeps a second server off a SQLite gallery."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -7,14 +8,31 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from resight.domain.errors import SetupError
-from resight.domain.settings import Settings
+from resight.domain.settings import MEBIBYTE, Settings
+from resight.store import sqlite
 from resight.store.database import Database, database_url
+from resight.store.drafts import sweep_drafts
+from resight.store.room import reserve_of
 from resight.store.schema import migrate
 
 
 @contextmanager
 def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
     """Yield the gallery and the audit log, migrated, and on SQLite for this process alone."""
+    with claim_databases(settings) as (gallery, audit):
+        migrate(gallery, audit)
+        if gallery.file:
+            with gallery.read() as connection:
+                fits = sqlite.page_bytes(connection) == sqlite.PAGE_BYTES
+            if not fits:
+                gallery.close()
+                sqlite.change_page_size(gallery.file)
+        yield gallery, audit
+
+
+@contextmanager
+def claim_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
+    """As `open_databases`, but they may be damaged, or at any schema."""
     with ExitStack() as stack:
         gallery = Database(database_url(settings, "gallery"), "gallery")
         audit = Database(database_url(settings, "audit"), "audit")
@@ -22,10 +40,10 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             if gallery.file and audit.file:
                 stack.enter_context(_claim(gallery.file))
-                # SQLite gives its side files the mode of the main one.
+                if shutil.disk_usage(gallery.file.parent).free < MEBIBYTE:
+                    reserve_of(gallery.file).unlink(missing_ok=True)
                 for file in (gallery.file, audit.file):
-                    if not file.exists():
-                        file.touch(mode=0o600)
+                    create_privately(file)
         except Timeout as error:
             raise SetupError(
                 f"Another Resight is using {gallery.file}. Stop it; replicas need PostgreSQL. "
@@ -33,8 +51,14 @@ def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
             ) from error
         except OSError as error:
             raise SetupError(f"The data folder cannot be used: {error}") from error
-        migrate(stack.enter_context(closing(gallery)), stack.enter_context(closing(audit)))
-        yield gallery, audit
+        sweep_drafts(settings.data_dir)
+        yield stack.enter_context(closing(gallery)), stack.enter_context(closing(audit))
+
+
+def create_privately(file: Path) -> None:
+    """SQLite gives its side files the mode of the main one."""
+    if not file.exists():
+        file.touch(mode=0o600)
 
 
 def is_claimed(file: Path) -> bool:

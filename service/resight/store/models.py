@@ -50,6 +50,12 @@ def read_graph(connection: Connection, network_key: int) -> bytes:
     )
 
 
+def network_signatures(connection: Connection) -> dict[int, str]:
+    return {
+        key: signature for key, signature in connection.execute(select(networks.c.key, networks.c.signature))
+    }
+
+
 def network_keys(connection: Connection, stream: str | None = None) -> list[int]:
     query = select(networks.c.key)
     return list(connection.scalars(query if stream is None else query.where(networks.c.stream == stream)))

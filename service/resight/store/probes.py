@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, and_, func, or_, select, true
+from sqlalchemy import Connection, Row, and_, exists, func, or_, select, true
 
 from resight.store.cases import IS_CONFIRMED, delete_for_good
 from resight.store.changes import take_numbers
@@ -66,7 +66,7 @@ def insert_search(connection: Connection, uses: Sequence[dict[str, Any]], **colu
     """Each use names a stored probe or a crop, and goes when that is erased."""
     search_id = take_numbers(connection)[0]
     connection.execute(case_searches.insert().values(id=search_id, **columns))
-    blank = dict.fromkeys(probe_uses.c.keys()) | {"search_id": search_id}
+    blank = dict.fromkeys(probe_uses.c.keys()) | {"search_id": search_id, "withdrawn": False}
     if uses:
         connection.execute(probe_uses.insert(), [blank | use for use in uses])
 
@@ -99,6 +99,8 @@ def older_than(time_us: int) -> Condition:
 
 def probes_of_erasure(connection: Connection, selected: Condition, place: Condition | None) -> Chosen:
     """Probes that copy a selected crop, or whose case is left with no confirmed crop, or that `place` takes."""
+    if not connection.scalar(select(exists().select_from(probes))):
+        return Chosen([], [])
     copies = select(crops.c.sha256).where(selected, ~is_held(connection))
     emptied = _confirming(selected) & ~_confirming(selected.is_not(True))
     going = probes.c.sha256.in_(copies) | probes.c.sent_sha256.in_(copies) | emptied

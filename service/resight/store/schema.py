@@ -4,7 +4,6 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import exc
 
 from resight.domain.errors import SetupError
 from resight.domain.resources import shipped
@@ -21,12 +20,9 @@ def alembic_config(part: Part) -> Config:
 
 
 def revision(database: Database) -> str | None:
-    try:
-        with database.read() as connection:
-            options = {"version_table": f"{database.part}_version"}
-            return MigrationContext.configure(connection, opts=options).get_current_revision()
-    except exc.DatabaseError as error:
-        raise SetupError(f"{database.file or 'The database'} cannot be read: {error.orig}.") from error
+    with database.read() as connection:
+        options = {"version_table": f"{database.part}_version"}
+        return MigrationContext.configure(connection, opts=options).get_current_revision()
 
 
 def is_current(database: Database) -> bool:
@@ -44,6 +40,6 @@ def migrate(*databases: Database) -> None:
     """Upgrade each database in one transaction, once all are known to be usable."""
     for database in [database for database in databases if not is_current(database)]:
         config = alembic_config(database.part)
-        with database.write() as connection:
+        with database.write(patient=True) as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")

@@ -14,6 +14,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    false,
 )
 
 # On SQLite only INTEGER makes a key the row id, and it is 64 bits wide anyway.
@@ -34,6 +35,14 @@ state = Table(
     Column("erase_without_image", Boolean, nullable=False),
     Column("cameras_version", Big, nullable=False),
     Column("topology_version", Big, nullable=False),
+)
+
+# One row: how long servers have run in all, and what their clock read meanwhile.
+running_time = Table(
+    "running_time",
+    metadata,
+    Column("running_us", Big, primary_key=True, autoincrement=False),
+    Column("steps", JSON, nullable=False),
 )
 
 # Crops that were removed or rewritten. New crops need no row: their ids are change numbers.
@@ -77,6 +86,8 @@ cameras = Table(
     metadata,
     Column("key", Integer, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False, unique=True),
+    Column("standing", SmallInteger, nullable=False, server_default="0"),
+    Index("cameras_by_standing", "standing"),
 )
 
 crops = Table(
@@ -96,6 +107,8 @@ crops = Table(
     Column("head_source", Text),
     Column("head_quality", Double),
     Column("flaws", SmallInteger),
+    # The running time at which a crop came that was already past retention, perhaps by a wrong clock.
+    Column("kept_from_us", Big),
     Index("crops_by_time", "time_us"),
     Index("crops_by_camera", "camera_key", "time_us"),
     Index("crops_by_external_id", "external_id", "camera_key", unique=True),
@@ -123,6 +136,16 @@ erased = Table(
     "erased", metadata, Column("fingerprint", LargeBinary, primary_key=True), sqlite_with_rowid=False
 )
 
+# An erasure whose receipt has not been given yet. `request` is a hash of what was asked.
+open_erasures = Table(
+    "open_erasures",
+    metadata,
+    Column("request", LargeBinary, primary_key=True),
+    Column("sequence", Big, nullable=False),
+    Column("receipt", Text, nullable=False),
+    Column("crop_ids", LargeBinary),
+)
+
 holds = Table(
     "holds",
     metadata,
@@ -135,6 +158,7 @@ holds = Table(
     Column("reason", Text),
     Column("placed_by", Text, nullable=False),
     Column("placed_us", Big, nullable=False),
+    Column("follows_case", Boolean, nullable=False, server_default=false()),
 )
 
 held_crops = Table(
@@ -217,6 +241,7 @@ probe_uses = Table(
     Column("crop_id", Big, ForeignKey("crops.id", ondelete="CASCADE"), index=True),
     Column("camera_id", Text),
     Column("time_us", Big),
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
 )
 
 # Only the latest few keep their data; the rest stay so that audited versions can be dated.

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, liter
 
 from resight.domain.columns import Crops, Window
 from resight.store.bulk import insert_rows
+from resight.store.models import network_keys
 from resight.store.tables import crops, vectors
 
 CHUNK = 65_536
@@ -99,6 +100,10 @@ def delete_some_vectors(connection: Connection, network_key: int) -> list[int]:
     if ids:
         connection.execute(vectors.delete().where(own, vectors.c.crop_id <= ids[-1]))
     return ids
+
+
+def delete_heads(connection: Connection) -> None:
+    connection.execute(vectors.delete().where(vectors.c.network_key.in_(network_keys(connection, "head"))))
 
 
 def _as_crops(rows: Sequence[Any]) -> Crops:

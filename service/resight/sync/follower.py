@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from resight.embedding.bundle import Model, StreamName
 from resight.embedding.embedder import Embedder
 from resight.index.protocol import Index
 from resight.ranking.site import Norms
-from resight.store.cameras import camera_keys
+from resight.store.cameras import Standing, camera_keys, camera_standings
 from resight.store.changes import State, read_state
 from resight.store.database import Database
 from resight.store.models import read_model
@@ -48,6 +48,7 @@ class View:
     indexes: Mapping[StreamName, Index]
     camera_keys: Mapping[str, int]
     camera_names: Mapping[int, str]
+    standings: Mapping[str, Standing]
     topology: Fitted
 
     @property
@@ -133,9 +134,12 @@ class Follower:
         else:
             topology = load_topology(connection, state.topology_version, model.networks["appearance"])
         if old and old.state.cameras_version == state.cameras_version:
-            return View(state, model, target, indexes, old.camera_keys, old.camera_names, topology)
+            return replace(
+                old, state=state, model=model, next_model=target, indexes=indexes, topology=topology
+            )
         keys = camera_keys(connection)
-        return View(state, model, target, indexes, keys, {key: name for name, key in keys.items()}, topology)
+        names = {key: name for name, key in keys.items()}
+        return View(state, model, target, indexes, keys, names, camera_standings(connection), topology)
 
     def _load(self, connection: Connection, key: int) -> Loaded:
         if key not in self._models:

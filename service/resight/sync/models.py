@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from resight.domain.errors import SetupError
-from resight.embedding.bundle import DEFAULT_MODEL, Bundle, External, Manifest, Model, find_model
+from resight.embedding.bundle import Bundle, External, Manifest, Model, find_model
 from resight.store.changes import change_state, create_state, has_state, read_state
 from resight.store.crops import matching, page_crops
 from resight.store.models import StoredModel, read_graph, read_model, save_model
@@ -34,21 +34,19 @@ def is_same_model(stored: StoredModel, model: Model) -> bool:
     return Manifest.model_validate_json(stored.manifest).streams == model.manifest.streams
 
 
-def model_to_adopt(connection: Connection, reference: str | None) -> Model | None:
-    """Return the model that a new or empty gallery takes on. One with crops keeps its own."""
+def is_wanted(connection: Connection, model: Model, reference: str | None) -> bool:
+    """Say whether to adopt it. A new gallery does, and an empty one if it was named. One with crops keeps its own."""
     if not has_state(connection):
-        return find_model(reference or DEFAULT_MODEL)
-    if reference is None:
-        return None
-    model, own = find_model(reference), read_model(connection, read_state(connection).model_key)
-    if is_same_model(own, model):
-        return None
+        return True
+    own = read_model(connection, read_state(connection).model_key)
+    if reference is None or is_same_model(own, model):
+        return False
     if page_crops(connection, matching(), limit=1):
         raise SetupError(
             f"This gallery was embedded with {own.model_id}, which is not {reference}. Leave out --model "
             f"to keep serving it, or move it with `resight reindex --model {reference}`."
         )
-    return model
+    return True
 
 
 def adopt_model(connection: Connection, model: Model) -> None:

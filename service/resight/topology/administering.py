@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import partial
 
 from sqlalchemy import Connection
 
 from resight.context import Context
 from resight.domain.callers import Caller
-from resight.domain.errors import Detail, InvalidInput, NotFound
+from resight.domain.errors import Conflict, Detail, InvalidInput, NotFound
 from resight.domain.times import (
     from_micros,
     from_optional_micros,
@@ -19,7 +18,7 @@ from resight.domain.times import (
 )
 from resight.schemas.fields import invalid, read_range
 from resight.schemas.topology import CorrectedClock, Move, NewClockCorrection, NewFit, NewMove, Sighting
-from resight.store.cameras import register_cameras
+from resight.store.cameras import beyond_limit, register_cameras
 from resight.store.clocks import Correction, correct_clock
 from resight.store.topology import (
     DeclaredRoute,
@@ -114,7 +113,7 @@ class Administering:
         days, earliest = self._context.settings.retention_days, from_micros(min(times))
         try:
             for time in (earliest, from_micros(max(times))):
-                parse_capture_time(time, None)
+                parse_capture_time(time, None, self._context.timekeeper.latest_us())
             if days and offset_seconds < -_DAY_SECONDS and earliest < now() - timedelta(days=days):
                 raise InvalidInput(
                     f"{earliest.isoformat()} is past the retention period, so crops would be deleted."
@@ -134,7 +133,15 @@ class Administering:
         return times
 
     def _register(self, names: set[str]) -> dict[str, int]:
-        return self._context.writer.run(partial(register_cameras, names=names)) if names else {}
+        def write(connection: Connection) -> dict[str, int]:
+            limit = self._context.settings.max_cameras
+            if len(names) > limit or beyond_limit(connection, names, limit):
+                raise Conflict(
+                    f"These cameras would take the site past RESIGHT_MAX_CAMERAS, which is {limit}."
+                )
+            return register_cameras(connection, names)
+
+        return self._context.writer.run(write) if names else {}
 
     def _key(self, camera_id: str) -> int:
         if (key := self._context.follower.catch_up().camera_keys.get(camera_id)) is None:

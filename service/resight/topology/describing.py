@@ -11,6 +11,7 @@ from resight.domain.times import from_micros, from_optional_micros
 from resight.ranking.gaps import CENTRES, ZERO
 from resight.ranking.travel_times import TravelTimes
 from resight.schemas.topology import ClockCorrection, Move, Route, Shortfall, SourceName, Topology, TravelTime
+from resight.store.cameras import Standing
 from resight.store.topology import count_labels, read_declared, read_moves
 
 _SOURCES: tuple[SourceName, ...] = get_args(SourceName)
@@ -20,9 +21,10 @@ _SHOWN = np.arange(0, np.searchsorted(CENTRES, 2 * 86_400) - ZERO, 3)
 
 
 def describe(context: Context, caller: Caller) -> Topology:
-    """Show only the cameras that the caller's key covers."""
+    """Show only the cameras that are in service, and that the caller's key covers."""
     view = context.follower.catch_up()
-    names = {key: name for key, name in view.camera_names.items() if caller.sees(name)}
+    in_service = (name for name, standing in view.standings.items() if standing != Standing.RETIRED)
+    names = {view.camera_keys[name]: name for name in in_service if caller.sees(name)}
     with context.database.read() as connection:
         labels, declared, moves = count_labels(connection), read_declared(connection), read_moves(connection)
     fitted = view.topology

@@ -19,6 +19,7 @@ CROPS_A_STRETCH = 30_000
 _LATEST_CROPS = 3_000_000
 _ENOUGH = 20_000
 _MOST_READS = 4
+_MOST_CAMERAS = 1000
 _SLOT_MICROSECONDS = 3_000_000
 _UNTRACKED_A_SLOT = 4
 
@@ -36,16 +37,24 @@ def sample_stretches(database: Database, index: Index, gallery_size: int) -> Ite
 
 def _stretch(database: Database, until_us: int, after_us: int | None) -> Ids:
     """Read back in time from `until_us` until there are enough crops."""
-    parts: list[Ids] = []
+    parts: list[NDArray[np.int64]] = []
     while len(parts) < _MOST_READS and sum(map(len, parts)) < _ENOUGH:
         with database.read() as connection:
             rows = latest_crops(connection, until_us, after_us, CROPS_A_STRETCH)
         if len(rows) < CROPS_A_STRETCH:
-            parts.append((_thinned(rows) if parts and len(rows) else rows)[:, 0])
+            parts.append(_thinned(rows) if parts and len(rows) else rows)
             break
-        parts.append(_thinned(rows)[:, 0])
+        parts.append(_thinned(rows))
         until_us = int(rows[-1, 2]) - 1
-    return np.sort(np.concatenate(parts)[:CROPS_A_STRETCH])
+    return np.sort(_of_busiest_cameras(np.concatenate(parts))[:CROPS_A_STRETCH, 0])
+
+
+def _of_busiest_cameras(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Travel times take memory for each pair of cameras."""
+    _, camera, counts = np.unique(rows[:, 1], return_inverse=True, return_counts=True)
+    return (
+        rows if len(counts) <= _MOST_CAMERAS else rows[np.isin(camera, np.argsort(-counts)[:_MOST_CAMERAS])]
+    )
 
 
 def _thinned(rows: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -74,4 +74,4 @@ def delete_case(case_id: PathId, caller: Admin, service: Service) -> DeletedCase
         return service.casework.delete(caller, case_id)
     finally:
         # Also for a case that is gone: this may be the retry of a deletion whose scrub timed out.
-        service.erasure.scrub()
+        service.removal.scrub()

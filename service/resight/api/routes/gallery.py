@@ -9,7 +9,18 @@ from resight.api.bodies import Form, describe_body, json_response, read_body
 from resight.api.dependencies import Admin, CaseReference, Investigator, PathId, Pipeline, Service
 from resight.api.examples import SIGHTING, SIGHTING_FORM, TIME, example
 from resight.api.pictures import Viewable, picture_response
-from resight.schemas.gallery import AddedCrops, Browse, Cameras, Crop, CropPage, NewCrops, NewErasure, Receipt
+from resight.schemas.gallery import (
+    AddedCrops,
+    Browse,
+    Cameras,
+    Crop,
+    CropPage,
+    NewCrops,
+    NewErasure,
+    NewRetirement,
+    Receipt,
+    Retired,
+)
 from resight.schemas.query import Visit
 
 router = APIRouter(tags=["gallery"])
@@ -45,7 +56,7 @@ def erase(
     caller: Admin,
     service: Service,
 ) -> Receipt:
-    """Erase crops by id, or by cameras and time. Held crops stay, and are counted."""
+    """Erase a case's confirmed crops, or crops by id, cameras and time. Held crops stay, and are counted."""
     return service.erasure.erase(caller, request)
 
 
@@ -83,4 +94,12 @@ def erase_crop(crop_id: PathId, caller: Admin, service: Service, case: CaseRefer
 @router.get("/cameras")
 def list_cameras(caller: Investigator, service: Service) -> Cameras:
     """Each camera, and how its ingest is going."""
-    return Cameras(cameras=service.browsing.cameras(caller))
+    return Cameras(cameras=service.cameras.all(caller))
+
+
+@router.post("/cameras/retire")
+def retire_cameras(
+    request: Annotated[NewRetirement, example(empty=True)], caller: Admin, service: Service
+) -> Retired:
+    """Take cameras out of service. Their crops stay, and a new crop puts its camera back."""
+    return Retired(cameras=service.cameras.retire(caller, request))

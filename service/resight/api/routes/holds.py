@@ -13,7 +13,7 @@ router = APIRouter(tags=["holds"])
 
 @router.post("/holds")
 def place_hold(
-    request: Annotated[NewHold, example(cameras=["lobby"], since=TIME, until=TIME, case="2026/114")],
+    request: Annotated[NewHold, example(since=TIME, until=TIME, case="2026/114")],
     caller: Investigator,
     service: Service,
 ) -> Hold:

@@ -1,7 +1,7 @@
 // Exporting a case, holding its crops, and erasing the person.
 
 import { startFrom } from "../search/model.js";
-import { getFile, inBatches, post, remove, underCase } from "../shared/api.js";
+import { getFile, post, remove } from "../shared/api.js";
 import { field, table } from "../shared/controls.js";
 import { ask } from "../shared/dialog.js";
 import { html } from "../shared/dom.js";
@@ -12,7 +12,6 @@ import { forgetPictures } from "../shared/thumbnail.js";
 import { loadCase, timelineSightings } from "../shell/cases.js";
 
 const reasonInput = () => html("input", { maxlength: 2000, autocomplete: "off" });
-const cropsOf = (sightings) => sightings.flatMap(({ crop_ids }) => crop_ids);
 
 export async function exportCase() {
   const href = URL.createObjectURL(await getFile(`cases/${session.case.id}/export`));
@@ -24,38 +23,25 @@ export async function exportCase() {
   toast("Exported the crops, their sums, a CSV and a report.");
 }
 
+const postForCase = (path, fields) => post(path, { ...fields, case_id: session.case.id });
+const erase = (fields) => postForCase("gallery/erase", fields);
+
 export async function holdCrops() {
-  const cropIds = cropsOf(timelineSightings());
   const reason = reasonInput();
-  const held = await ask({
-    title: `Hold ${count(cropIds.length, "crop")}`,
+  const hold = await ask({
+    title: "Hold this case",
     content: [
-      html("p", { class: "muted" }, "They cannot expire or be erased until an admin releases the hold."),
+      html(
+        "p",
+        { class: "muted" },
+        "Its sightings, and any that are added later, cannot expire or be erased until an admin releases the hold.",
+      ),
       field("Reason (optional)", reason),
     ],
     confirm: "Place hold",
-    submit: () => postInBatches("holds", cropIds, { reason: reason.value || undefined }),
+    submit: () => postForCase("holds", { reason: reason.value || undefined }),
   });
-  if (held) toast(`Hold ${held.map(({ id }) => id).join(", ")} is in place.`);
-}
-
-async function postInBatches(path, cropIds, fields) {
-  const replies = [];
-  for (const batch of inBatches(cropIds)) replies.push(await post(path, { ...underCase(), ...fields, crop_ids: batch }));
-  return replies;
-}
-
-/** Returns one receipt for all the batches. */
-async function erase(cropIds, fields) {
-  const [total, ...others] = await postInBatches("gallery/erase", cropIds, fields);
-  for (const receipt of others) {
-    for (const name of ["erased", "held", "probes", "held_probes"]) total[name] += receipt[name];
-    const cameras = new Map(Object.entries(total.by_camera));
-    for (const [camera, crops] of Object.entries(receipt.by_camera))
-      cameras.set(camera, (cameras.get(camera) ?? 0) + crops);
-    Object.assign(total, { id: `${total.id}, ${receipt.id}`, by_camera: Object.fromEntries(cameras) });
-  }
-  return total;
+  if (hold) toast(`Hold ${hold.id} is in place, and covers ${count(hold.crops, "crop")} so far.`);
 }
 
 const byCamera = ({ by_camera: counts }) =>
@@ -71,12 +57,13 @@ const heldNotice = ({ held, held_probes: probes }) =>
   held + probes > 0 &&
   notice("warn", `A hold keeps ${amount({ erased: held, probes })}`, "They stay until it is released.");
 
+const otherCasesNotice = ({ other_cases: cases }, title) =>
+  cases.length > 0 &&
+  notice("warn", title, cases.map(({ reference, sightings }) => `${reference}: ${count(sightings, "sighting")}`).join("; "));
+
 export async function erasePerson() {
-  // A disputed sighting may be someone else.
-  const sightings = timelineSightings().filter(({ status }) => status !== "disputed");
-  if (!sightings.length) return toast("Every sighting is disputed, so none is erased.");
-  const cropIds = cropsOf(sightings);
-  const preview = await erase(cropIds, { preview: true });
+  const [preview] = await Promise.all([erase({ preview: true }), loadCase()]);
+  if (!preview.erased && !preview.held) return toast("No sighting is confirmed and undisputed, so none is erased.");
   const reason = reasonInput();
   const receipt = await ask({
     title: "Erase this person’s confirmed visits",
@@ -86,12 +73,13 @@ export async function erasePerson() {
         byCamera(preview),
       ],
       heldNotice(preview),
-      sightings.length < timelineSightings().length && notice("info", "Disputed sightings are left alone"),
+      otherCasesNotice(preview, "Other cases lose sightings too"),
+      timelineSightings().some(({ status }) => status === "disputed") && notice("info", "Disputed sightings are left alone"),
       preview.erased > 0 && field("Reason (optional)", reason),
     ],
     confirm: preview.erased > 0 && `Erase ${count(preview.erased, "crop")}`,
     kind: "danger",
-    submit: () => erase(cropIds, { reason: reason.value || undefined }),
+    submit: () => erase({ preview_token: preview.preview_token, reason: reason.value || undefined }),
   });
   if (!receipt) return;
   forgetPictures();
@@ -103,6 +91,7 @@ export async function erasePerson() {
       notice("good", `Erased ${amount(receipt)}`, moment(receipt.at)),
       byCamera(receipt),
       heldNotice(receipt),
+      otherCasesNotice(receipt, "Other cases lost sightings too"),
       html("p", { class: "muted small" }, "In the audit log as ", html("code", {}, receipt.id)),
     ],
   });

@@ -16,7 +16,10 @@ def sample_visits(cameras: CameraKeys) -> Rows:
     """Given the camera of each visit, choose some of every camera's, spread evenly."""
     order = cameras.argsort(kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(cameras[order])) + 1)
-    each = min(SAMPLED_VISITS, max(_MOST_VISITS // len(groups), 1))
+    # What cameras with few visits leave of their share goes to the others.
+    shares = np.arange(1, SAMPLED_VISITS + 1)
+    totals = np.minimum([[len(rows)] for rows in groups], shares).sum(axis=0)
+    each = int(shares[totals <= _MOST_VISITS].max(initial=1))
     return np.concatenate([rows[evenly(len(rows), each)] for rows in groups])
 
 

@@ -1,0 +1,113 @@
+"""Disk space for a SQLite gallery: a reserve that lets erasure work on a full disk, and giving freed space back."""
+
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from resight.domain.errors import DiskFull
+from resight.domain.settings import MEBIBYTE
+from resight.store import sqlite
+from resight.store.database import Database
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LARGEST_RESERVE = 64 * MEBIBYTE
+_SPARE_SHARE = 0.1
+"""Of the file. This much free space stays in it, as new crops will soon take it."""
+_LARGEST_STEP = 4 * MEBIBYTE
+
+
+class Room:
+    """Does nothing on PostgreSQL, whose disk is that server's own. Safe to share between threads."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.RLock()
+        self._space = sqlite.Space(0, 0, True)
+
+    def require(self) -> None:
+        """Refuse new crops while there is still room to log searches, place holds and erase."""
+        if file := self._database.file:
+            free = shutil.disk_usage(file.parent).free
+            usable = free + _size(reserve_of(file)) + self._space.free_bytes
+            if free < MEBIBYTE / 8 or usable < 2 * self._wanted(file):
+                raise DiskFull("The database's disk is full. Erase crops or free some space, then retry.")
+
+    def insist(self, write: Callable[[], T]) -> T:
+        """Run a write that must work on a full disk, and that is safe to repeat."""
+        try:
+            return write()
+        except DiskFull:
+            if not (file := self._database.file):
+                raise
+        with self._lock:
+            reserve_of(file).unlink(missing_ok=True)
+            self._database.scrub()
+            if self._measure().shrinks:
+                self._shrink(file)
+            return write()
+
+    def tend(self, stopping: threading.Event) -> None:
+        """The background job: give free pages back to the disk, and top up the reserve."""
+        if not (file := self._database.file):
+            return
+        space, free = self._measure(), shutil.disk_usage(file.parent).free
+        spare = 0 if free < self._wanted(file) else max(_SPARE_SHARE * space.used_bytes, MEBIBYTE)
+        if space.free_bytes > spare and space.shrinks:
+            while self.insist(lambda: self._shrink(file)) and not stopping.is_set():
+                pass
+        elif space.free_bytes > spare and not space.shrinks and free > 2.2 * space.used_bytes + MEBIBYTE:
+            logger.info("Rewriting %s once, so that it can shrink. Writes wait meanwhile.", file)
+            with self._database.between_writes() as connection:
+                sqlite.rewrite(connection, file)
+            self._measure()
+        if _size(file) > self._space.used_bytes + self._space.free_bytes:
+            self._database.scrub()
+        self._top_up(file)
+
+    def _shrink(self, file: Path) -> bool:
+        """Take one step, which the write-ahead log has room for. Say whether it helped and more is left."""
+        step = min(shutil.disk_usage(file.parent).free // 8, _LARGEST_STEP)
+        with self._database.between_writes() as connection:
+            sqlite.shrink(connection, step)
+            done = sqlite.checkpoint(connection)
+        return bool(self._measure().free_bytes) and done
+
+    def _measure(self) -> sqlite.Space:
+        with self._database.read() as connection:
+            self._space = sqlite.measure(connection)
+        return self._space
+
+    def _wanted(self, file: Path) -> int:
+        return min(
+            self._space.used_bytes + MEBIBYTE, LARGEST_RESERVE, shutil.disk_usage(file.parent).total // 8
+        )
+
+    def _top_up(self, file: Path) -> None:
+        """Take at most half of what is free, so that the reserve never fills the disk."""
+        with self._lock, suppress(OSError):
+            had = _size(reserve := reserve_of(file))
+            missing = min(self._wanted(file), (shutil.disk_usage(file.parent).free + had) // 2) - had
+            if missing > had / 16:
+                reserve.touch(mode=0o600)
+                with reserve.open("ab") as filling:
+                    # Zeros would take no room on a file system that compresses.
+                    filling.write(os.urandom(missing))
+
+
+def reserve_of(file: Path) -> Path:
+    return file.with_name(f"{file.name}.reserve")
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0
