@@ -161,5 +161,5 @@ def test_administering_a_stopped_gallery_expires_nothing(clock, serving, run, mo
         patch.delattr("resight.api.server.open_resight")
         assert run("keys", "list")[0] == 0
 
-    with serving(database_url=None) as client:
+    with serving(database_url=None, retention_days=None) as client:
         assert client.page().total == 1

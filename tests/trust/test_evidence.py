@@ -18,7 +18,7 @@ RETENTION_DAYS, DAY = 10, 86_400
 CAMERAS = ("lobby", "dock")
 STEPS = {
     "add": 8, "review": 8, "hold_crops": 2, "hold_range": 2, "hold_case": 2, "release": 3, "erase_crops": 3,
-    "erase_case": 2, "wait": 4, "jump": 2, "restart": 1, "back_up": 3, "restore": 2, "damage": 2,
+    "erase_case": 2, "wait": 6, "jump": 3, "restart": 1, "back_up": 3, "restore": 2, "damage": 2,
 }  # fmt: skip
 
 
@@ -150,6 +150,8 @@ class Site:
 
     def jump(self):
         self.clock.be_wrong_by(days=self.random.choice([0, 0, 365, -0.9]))
+        if not self.clock.error:
+            self.client.confirm_clock()
 
     def restart(self):
         self.running.close()
