@@ -1,6 +1,6 @@
 """`python -m benchmarks.sites report DATA` judges the ranking on several sites.
 
-`fit` refits its weights, and `ablate` shows what each of them is worth.
+`fit` refits its weights, `ablate` shows what each of them is worth, and `visits` tries other thresholds for a visit.
 
 DATA holds the folders Market-1501, CUHK03, WARD and PKU-Reid, and the blind network, osnet_x0_25_msmt17.onnx.
 """
@@ -33,6 +33,7 @@ from benchmarks.sites.measuring import (
 from benchmarks.sites.month import other_days
 from benchmarks.sites.networks import BLIND_FILE, blind_bundle
 from benchmarks.sites.pictures import PLAIN
+from benchmarks.sites.thresholds import compare_thresholds
 from benchmarks.sites.walks import with_walks
 from resight.embedding.bundle import DEFAULT_MODEL, find_model
 from resight.evaluation.runner import TOP_K
@@ -48,7 +49,7 @@ _FILTER_TOLERANCE = 5
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sites", description=__doc__)
     option = parser.add_argument
-    option("action", choices=("report", "fit", "ablate"))
+    option("action", choices=("report", "fit", "ablate", "visits"))
     option("data", type=Path)
     option(
         "--only", default="", help="use only the reported scenarios whose names match this regular expression"
@@ -159,6 +160,8 @@ def main() -> None:
     arguments = parse_arguments()
     bundles = {"default": find_model(DEFAULT_MODEL), "blind": blind_bundle(arguments.data / BLIND_FILE)}
     networks = {name: Embeddings(bundle, arguments.cache) for name, bundle in bundles.items()}
+    if arguments.action == "visits":
+        return compare_thresholds(arguments.data, networks)
     {"report": report, "fit": fit, "ablate": ablate_weights}[arguments.action](arguments, networks)
 
 

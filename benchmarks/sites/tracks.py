@@ -48,6 +48,10 @@ def measure_visits(gallery: Gallery) -> tuple[float, float]:
         visits.append(gallery.rows_of(crop_ids))
         for crop_id in crop_ids:
             waiting.pop(crop_id, None)
+    return score_visits(shots, visits)
+
+
+def score_visits(shots: Shots, visits: list[np.ndarray]) -> tuple[float, float]:
     passes = np.unique(np.column_stack([shots.people, shots.cameras]), axis=0, return_inverse=True)[1]
     mixed = [np.ptp(passes[rows]) > 0 for rows in visits]
     whole = {

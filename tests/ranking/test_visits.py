@@ -39,3 +39,12 @@ def test_crops_form_the_right_visits_in_any_order(visits):
     labels = label_visits(crops[order], Casts())
 
     assert np.array_equal(labels[:, None] == labels, expected[order][:, None] == expected[order])
+
+
+@pytest.mark.parametrize(("pause", "visits"), [(1, 1), (28, 2)])
+def test_a_longer_pause_between_two_tracks_needs_a_closer_look(pause, visits):
+    first, second = np.eye(2, 48)
+    fairly_alike = 0.8 * first + 0.6 * second
+    crops = crops_of((first, 1, START, 1), (fairly_alike, 1, START + pause, 2))
+
+    assert len(set(label_visits(crops, Casts()))) == visits

@@ -18,6 +18,9 @@ LONGEST_TRACKED_PAUSE_SECONDS = 300.0
 _SAME_TRACK_LIKENESS = 0.55
 _LIKENESS = 0.6
 """The share of the way from a stranger's cosine to 1. Raising either splits more visits and mixes fewer."""
+_STRICTER_AFTER_A_PAUSE = 0.5
+"""Tracks mostly break for a moment, and more strangers pass in a longer pause. After the longest, two tracklets must
+be this much further on the way to 1."""
 _STRANGER_WITH_CAST = 0.35
 """The typical cosine of two people in a camera whose cast is not removed."""
 _LOOK_BACK = 128
@@ -112,7 +115,9 @@ def _join(crops: Crops, removed: Floats, tracklets: Rows) -> Rows:
     earlier, later = np.append(earlier, before[vouched]), np.append(later, after[vouched])
 
     looks = unit(sums_by(tracklets, crops.vectors))
-    margins = _cosines(looks, earlier, later) - least_cosine(removed[firsts[later]], same_track)
+    least = least_cosine(removed[firsts[later]], same_track)
+    pauses = np.where(same_track, 0, np.maximum(starts[later] - ends[earlier], 0)) / LONGEST_PAUSE_SECONDS
+    margins = _cosines(looks, earlier, later) - least - _STRICTER_AFTER_A_PAUSE * pauses * (1 - least)
     ascending = np.argsort(margins, kind="stable")[np.count_nonzero(margins <= 0) :]
     each = np.arange(len(firsts))
     links, heirs = each.copy(), each.copy()
