@@ -55,15 +55,17 @@ class Queries:
         self._likely = {"min_probability": 0.5} if server.call("GET", "/topology")["calibrated"] else {}
         self.crop_ids = list({reply["matches"][0]["crop_id"]: None for reply in found})
 
-    def measure_modes(self, flat: FlatScan | None) -> None:
+    def modes(self) -> dict[str, list[bytes]]:
+        """Each kind of query, as the bodies of some requests."""
         probes, some = self._embeddings, self._embeddings[:50]
-        modes = {
+        return {
             f"embedding probe, {self.metric}, re-ranked": self._bodies(probes),
             "image probe": self._bodies(self._images[:50]),
             "crop_id probe": self._bodies([{"crop_id": crop_id} for crop_id in self.crop_ids]),
             "four image probes": [self._body(self._images[start : start + 4]) for start in range(0, 80, 4)],
             "rerank=false": self._bodies(some, rerank=False),
             "metric=visual": self._bodies(some, metric="visual"),
+            "metric=visual, rerank=false": self._bodies(some, metric="visual", rerank=False),
             "metric=st_reid": self._bodies(some, metric="st_reid"),
             "group_by=visit": self._bodies(some, group_by="visit"),
             f"order=newest, min_probability={self._likely.get('min_probability')}": self._bodies(
@@ -79,6 +81,9 @@ class Queries:
                 self._body([probe], exclude_cameras=[probe["camera_id"]]) for probe in some
             ],
         }
+
+    def measure_modes(self, flat: FlatScan | None) -> None:
+        modes = self.modes()
         before = flat.milliseconds() if flat else None
         latencies = {name: milliseconds_each(self._send, bodies) for name, bodies in modes.items()}
         flat_ms = min(before, flat.milliseconds()) if flat else None

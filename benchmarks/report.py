@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 
 def heading(text: str) -> None:
@@ -34,3 +34,9 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def milliseconds_each(work: Callable[..., object], items: Iterable[object]) -> list[float]:
     return [1000 * seconds_of(lambda item=item: work(item)) for item in items]
+
+
+def medians_in_turns(works: Sequence[Callable[..., object]], items: Iterable[object]) -> list[float]:
+    """Each takes every item in turn, so that a busy moment costs them all alike. Returns milliseconds."""
+    rounds = [[milliseconds_each(work, [item])[0] for work in works] for item in items]
+    return [statistics.median(own) for own in zip(*rounds, strict=True)]

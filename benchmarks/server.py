@@ -20,7 +20,9 @@ from resight.api.tuning import TRIM_SECONDS
 
 
 class Server:
-    def __init__(self, folder: Path, device: str, *options: str, database_url: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, device: str, *options: str, database_url: str | None = None, **variables: str
+    ) -> None:
         self.folder = folder
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
@@ -33,6 +35,7 @@ class Server:
             "RESIGHT_DATABASE_URL": database_url or "",
             "RESIGHT_PORT": str(self._port),
             "RESIGHT_ADMIN_KEY": admin_key,
+            **variables,
         }
         self._connections = threading.local()
         self._key = admin_key
@@ -98,8 +101,8 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path, device: str, *options: str, database_url: str | None = None) -> Iterator[Server]:
-    server = Server(folder, device, *options, database_url=database_url)
+def serving(folder: Path, device: str, *options: str, **settings: str | None) -> Iterator[Server]:
+    server = Server(folder, device, *options, **settings)
     try:
         yield server
     finally:
