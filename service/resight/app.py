@@ -91,7 +91,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
 
         indexing = stack.enter_context(closing(Indexing(settings, database, device)))
         audit = stack.enter_context(closing(AuditLog(audit_database, settings.timezone)))
-        writer = stack.enter_context(closing(Writer(database)))
+        writer = stack.enter_context(closing(Writer(database, audit.witnessing)))
         follower = stack.enter_context(closing(Follower(database, make_embedder, indexing.make_feed)))
         jobs = stack.enter_context(closing(Jobs(database)))
         view = follower.catch_up()

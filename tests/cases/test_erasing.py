@@ -42,6 +42,9 @@ def test_the_server_chooses_the_confirmed_crops_and_names_other_cases(client, ca
         assert (told.erased, told.probes) == (2, 1)
         assert [(each.reference, each.sightings) for each in told.other_cases] == [("B", 1)]
     assert [found.id for found in client.crops()] == ids[2:]
+    assert client.erase(case_id=case.id, preview_token=preview.preview_token).model_dump(
+        exclude={"at"}
+    ) == receipt.model_dump(exclude={"at"})
     assert {entry.case for entry in client.audit(action="erase")} == {"A"}
 
 

@@ -163,3 +163,13 @@ def test_administering_a_stopped_gallery_expires_nothing(clock, serving, run, mo
 
     with serving(database_url=None, retention_days=None) as client:
         assert client.page().total == 1
+
+
+@pytest.mark.postgres
+def test_a_key_can_be_made_before_the_first_start(start, run, monkeypatch, database_url):
+    monkeypatch.setenv("RESIGHT_DATABASE_URL", database_url)
+
+    _, key = run("keys", "create", "early", "--role", "ingest")
+
+    with Client(start().url, key) as client:
+        assert client.me().name == "early"

@@ -256,6 +256,26 @@ def test_a_hold_from_the_timeline_stops_erasure(client, signed_in):
     expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Cancel"])
 
 
+def test_a_dispute_during_the_preview_of_an_erasure_brings_a_new_preview(client, signed_in):
+    case, ids = client.open_case("A"), add(client, [1, 2])
+    for crop_id in ids:
+        client.review(case.id, [crop_id], "confirmed")
+    client.review(client.open_case("B").id, ids[:1], "confirmed")
+    page = signed_in(client, "supervisor", "admin")
+    open_case(page, "A")
+    go(page, "Timeline")
+    press(page, "Erase…")
+    expect(page.get_by_role("dialog")).to_contain_text("B: 1 sighting")
+
+    client.review(case.id, ids[1:], "rejected")
+    press(page, "Erase 2 crops")
+    expect(page.get_by_role("dialog")).to_contain_text("The case changed meanwhile")
+    press(page, "Erase 1 crop")
+
+    expect(page.get_by_role("dialog", name="Erasure receipt")).to_contain_text("Erased 1 crop")
+    assert [found.id for found in client.crops()] == ids[1:]
+
+
 def test_a_site_that_requires_a_case_shows_nobody_without_one(start, signed_in):
     admin = start(require_case=True)
     add(admin, [1])

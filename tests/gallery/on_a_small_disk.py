@@ -13,6 +13,7 @@ from tests.support.traces import noise
 
 from resight.client import Probe
 from resight.domain.errors import DiskFull
+from resight.gallery.backup import back_up
 
 
 @pytest.fixture
@@ -75,3 +76,17 @@ def test_crops_go_from_a_disk_that_something_else_filled(disk, clock, serving, w
     fill(disk)
     with serving(data_dir=disk / "data", retention_days=1) as client:
         make_room(client)
+
+
+def test_holds_and_backups_work_while_something_keeps_the_disk_full(disk, start, make_settings, tmp_path):
+    client = start(data_dir=disk / "data")
+    ids = [added.id for first in range(0, 100, 10) for added in add_large(client, first)]
+    eventually(lambda: sum(file.stat().st_size for file in disk.rglob("*.reserve")) > 2.8 * 2**20)
+
+    for crop_id in ids[:3]:
+        client.server.resight.context.database.scrub()
+        fill(disk)
+        client.hold(crop_ids=[crop_id])
+
+    fill(disk)
+    assert back_up(make_settings(data_dir=disk / "data"), tmp_path / "backup.db") == 100

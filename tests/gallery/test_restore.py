@@ -1,16 +1,18 @@
 """What a restore keeps from the time after the backup."""
 
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from tests.support.crops import START, add, crop, embedding, eventually, picture, survivors
-from tests.support.damage import WHOLE_FILE, overwrite, spoil_page_with
+from tests.support.damage import PAGE, WHOLE_FILE, overwrite, spoil_page_with
 from tests.support.models import tiny_bundle
 from tests.support.traces import folder_bytes, holds_any_of, noise
 
 from resight.cli import main
 from resight.client import Client, NewCrop, Probe
-from resight.domain.errors import SetupError, Unauthorised, Unavailable
+from resight.domain.errors import DiskFull, ResightError, SetupError, Unauthorised, Unavailable
 from resight.gallery.backup import back_up
 from resight.gallery.restore import restore_backup
 
@@ -223,3 +225,146 @@ def test_a_damaged_backup_changes_nothing(serving, save, restore, tmp_path):
 
     with serving() as client:
         assert client.page().total == 1
+
+
+@pytest.mark.parametrize("log_has_room", [True, False], ids=["said not done", "shown by the backup"])
+def test_an_erasure_that_failed_is_not_carried_out_on_held_crops(
+    serving, save, restore, file, monkeypatch, log_has_room
+):
+    with serving() as client:
+        ids, audit = add(client, [1, 2]), client.server.resight.context.audit
+        record = audit.record
+
+        def log_and_fail(*entry, **details):
+            record(*entry, **details)
+            raise (DiskFull if log_has_room else Unavailable)("The commit failed")
+
+        if log_has_room:
+            save()
+        with monkeypatch.context() as patch, pytest.raises(ResightError, match="commit failed"):
+            patch.setattr(audit, "record", log_and_fail)
+            client.erase(cameras=["lobby"])
+        client.hold(cameras=["lobby"])
+        if not log_has_room:
+            save()
+    overwrite(file, 0)
+
+    restore()
+
+    with serving() as client:
+        assert survivors(client) == ids
+
+
+def test_no_id_is_given_out_again_after_a_clock_that_was_ahead(clock, serving, save, restore, file):
+    clock.be_wrong_by(days=365)
+    with serving() as client:
+        add(client, [0])
+        clock.be_wrong_by(days=0)
+        save()
+        client.erase(crop_ids=(erased := add(client, range(1, 40))))
+    file.unlink()
+
+    restore()
+
+    with serving() as client:
+        assert set(add(client, range(40, 80))).isdisjoint(erased)
+
+
+def test_a_held_case_keeps_its_sightings_through_an_older_and_then_a_newer_backup(
+    serving, save, restore, file, make_settings, tmp_path
+):
+    with serving() as client:
+        ids = add(client, [1, 2])
+        back_up(make_settings(), tmp_path / "older.db")
+        case = client.review(client.open_case("A").id, ids, "confirmed")
+        client.hold(case_id=case.id)
+        save()
+    file.unlink()
+
+    restore_backup(make_settings(), tmp_path / "older.db", replace=True, without_later_erasures=False)
+    restore()
+
+    with serving() as client:
+        assert client.case(case.id) == case
+
+
+def test_a_range_that_was_erased_between_two_restores_stays_erased(
+    serving, save, restore, make_settings, tmp_path
+):
+    with serving() as client:
+        kept = add(client, [9])
+        back_up(make_settings(), tmp_path / "older.db")
+        client.hold(crop_ids=(held := add(client, range(4))[:1]))
+        save()
+    restore_backup(make_settings(), tmp_path / "older.db", replace=True, without_later_erasures=False)
+    with serving() as client:
+        assert client.erase(cameras=["lobby"], until=START + 5).erased == 0
+
+    assert restore().erased == 3
+
+    with serving() as client:
+        assert [found.id for found in client.crops()] == held + kept
+
+
+def test_damage_to_any_table_or_index_is_mended(serving, save, restore, file):
+    with serving() as client:
+        ids, case = add(client, range(4)), client.open_case("A")
+        client.review(case.id, ids[:1], "confirmed")
+        client.query(Probe(image=picture(9)), Probe(crop_id=ids[0]), case="A")
+        client.hold(case_id=case.id)
+        save()
+        client.delete(ids[1])
+        newer = add(client, [5], "dock")
+        client.hold(cameras=["dock"])
+    files = {part: part.read_bytes() for part in (file, file.with_name("gallery-audit.db"))}
+    with closing(sqlite3.connect(file)) as database:
+        pages = dict(database.execute("SELECT name, rootpage FROM sqlite_master WHERE rootpage > 0"))
+    places = {
+        name: page * PAGE - 16 for name, page in pages.items() if name not in ("state", "gallery_version")
+    }
+
+    for name, place in {**places, "schema": files[file].index(b"CREATE TABLE crops") + 8}.items():
+        for part, content in files.items():
+            part.write_bytes(content)
+        overwrite(file, place, 16)
+        done = restore()
+        with closing(sqlite3.connect(file)) as database:
+            there = {str(crop_id) for (crop_id,) in database.execute("SELECT id FROM crops")}
+        assert ids[0] in there and ids[1] not in there, name
+        assert newer[0] in there or done.kept_gallery, name
+        assert newer[0] in there or ("held" not in name and "holds" not in name), name
+
+
+@pytest.mark.parametrize(
+    "spoilt", [b'"marks!', b'"m\xffrks"', b'"marky"'], ids=["not JSON", "not text", "altered"]
+)
+def test_a_log_whose_entries_have_changed_is_not_followed(serving, save, restore, file, spoilt):
+    with serving() as client:
+        ids = add(client, [1, 2])
+        client.page()
+        save()
+        client.delete(ids[0])
+    (log := file.with_name("gallery-audit.db")).write_bytes(log.read_bytes().replace(b'"marks"', spoilt))
+    with serving() as client:
+        assert client.http.get("/audit").status_code != 500
+
+    assert restore().kept_log
+
+    with serving() as client:
+        assert ([found.id for found in client.crops()], client.verify_audit().intact) == (ids[1:], True)
+
+
+@pytest.mark.parametrize("lost", ["gallery.db", "gallery-audit.db"])
+def test_a_server_does_not_start_on_half_of_a_gallery(serving, save, restore, file, lost):
+    with serving() as client:
+        client.hold(crop_ids=(ids := add(client, [1])))
+        save()
+    file.with_name(lost).unlink()
+
+    for _ in range(2):
+        with pytest.raises(SetupError, match="resight restore"), serving():
+            pass
+
+    restore()
+    with serving() as client:
+        assert (survivors(client), next(client.audit()).action) == (ids, "place_hold")

@@ -41,6 +41,10 @@ def restore(
         )
     if done.missing:
         console().print(f"{done.missing} held crops are not in the backup and could not be recovered.")
+    if done.uncounted:
+        console().print(
+            "Holds on cameras and times may have covered newer crops, which are lost and cannot be counted."
+        )
     if done.kept_gallery:
         console().print(
             f"The damaged gallery may have held crops that could not be read, so it is kept as {done.kept_gallery}. "

@@ -35,6 +35,6 @@ def open_keys(settings: Settings) -> Iterator[StoppedKeys]:
     with (
         open_databases(settings) as (gallery, log),
         closing(AuditLog(log, settings.timezone)) as audit,
-        closing(Writer(gallery)) as writer,
+        closing(Writer(gallery, audit.witnessing)) as writer,
     ):
         yield StoppedKeys(KeyRing(settings, gallery, writer, Room(gallery), audit))

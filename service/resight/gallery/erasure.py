@@ -50,7 +50,7 @@ class Erasure:
         notes = request.model_dump(
             mode="json", exclude={"crop_ids", "preview", "preview_token"}, exclude_none=True
         )
-        notes["case"] = selected.case
+        notes |= {"case": selected.case} | ({"range_us": selected.range_us} if selected.range_us else {})
         begun = context.write_urgently(partial(self._begin, caller, request, selected, key, notes))
 
         def tally(connection: Connection, camera_ids: list[str]) -> None:
@@ -71,7 +71,9 @@ class Erasure:
             raise Unavailable(f"{told} {error}", [Detail(None, "receipt", str(receipt.id))]) from error
         with context.database.read() as connection:
             held = selected.held(connection)
-        receipt = context.write_urgently(partial(close_erasure, request=key)) or receipt
+        # A token stands for one erasure, so its receipt stays, for a client that lost the reply.
+        if not request.case_id:
+            receipt = context.write_urgently(partial(close_erasure, request=key)) or receipt
         return receipt.model_copy(update={"at": now(), "held": held})
 
     def _begin(

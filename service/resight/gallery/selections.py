@@ -32,6 +32,8 @@ class Selected:
     place: Condition | None = None
     """Probes that were taken in the selected cameras and time."""
     by_camera: Sequence[Condition] = ()
+    range_us: tuple[int | None, int | None] | None = None
+    """For an erasure by cameras and time alone."""
 
     @classmethod
     def read(cls, connection: Connection, caller: Caller, request: NewErasure, zone: tzinfo | None) -> Self:
@@ -51,7 +53,9 @@ class Selected:
             matching(camera_ids=[name], since_us=since_us, until_us=until_us)
             for name in request.cameras or ()
         ]
-        return cls(None, request.case, where, taken(request.cameras, since_us, until_us), each)
+        return cls(
+            None, request.case, where, taken(request.cameras, since_us, until_us), each, (since_us, until_us)
+        )
 
     def parts(self, previewed: Sequence[int] | None) -> Sequence[Condition]:
         """Conditions that together take the crops, each of which an index can give in order."""

@@ -47,3 +47,14 @@ def read_entries(
     if until_us is not None:
         query = query.where(audit.c.at_us <= until_us)
     return list(connection.execute(query.where(audit.c.number > after).order_by(audit.c.number).limit(limit)))
+
+
+def follow_chain(connection: Connection, count: int, head: str) -> tuple[int, str, bool | None]:
+    """Check some more entries. Return how many are good so far, the last good hash, and at the end whether all were."""
+    if not (rows := read_entries(connection, after=count, limit=5000)):
+        return count, head, True
+    for row in rows:
+        if row.number != count + 1 or entry_hash(head, *tuple(row)[:-1]) != row.hash:
+            return count, head, False
+        count, head = count + 1, row.hash
+    return count, head, None

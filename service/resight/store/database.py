@@ -173,7 +173,9 @@ class Database:
             self.file and "IOERR" in code and shutil.disk_usage(self.file.parent).free < MEBIBYTE
         ):
             return DiskFull("The database's disk is full. Erase crops or free some space, then retry.")
-        if code.startswith(_DAMAGED):
+        if code.startswith(_DAMAGED) or reason.startswith(sqlite.NOT_TEXT):
+            # The rest of that message is the text itself.
+            reason = reason.partition(" with text")[0]
             self._damage = Damaged(
                 f"The {self.part} database is damaged ({reason}). Put a backup in place with `resight restore`."
             )

@@ -24,10 +24,13 @@ def draft_folder(data_dir: Path, parent: Path) -> Iterator[Path]:
     note, folder = data_dir / f"{name}.draft", parent.resolve() / f"{_PREFIX}{name}"
     with _lock(note):
         try:
-            note.write_bytes(bytes(folder.parent))
+            # A full data disk must not stop a backup to another.
+            with suppress(OSError):
+                note.write_bytes(bytes(folder.parent))
             folder.mkdir(mode=0o700)
             yield folder
         finally:
+            shutil.rmtree(folder, ignore_errors=True)
             _remove(note)
 
 

@@ -7,26 +7,47 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from resight.domain.errors import SetupError
+from resight.domain.errors import DiskFull, SetupError
 from resight.domain.settings import MEBIBYTE, Settings
 from resight.store import sqlite
+from resight.store.audit import last_entry
+from resight.store.changes import has_state
 from resight.store.database import Database, database_url
 from resight.store.drafts import sweep_drafts
-from resight.store.room import reserve_of
-from resight.store.schema import migrate
+from resight.store.keys import read_keys
+from resight.store.room import release_some
+from resight.store.schema import migrate, revision
 
 
 @contextmanager
 def open_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
     """Yield the gallery and the audit log, migrated, and on SQLite for this process alone."""
+    log_file = Database(database_url(settings, "audit"), "audit").file
+    log_is_missing = log_file is not None and not log_file.exists()
     with claim_databases(settings) as (gallery, audit):
-        migrate(gallery, audit)
-        if gallery.file:
-            with gallery.read() as connection:
-                fits = sqlite.page_bytes(connection) == sqlite.PAGE_BYTES
-            if not fits:
-                gallery.close()
-                sqlite.change_page_size(gallery.file)
+        if log_file and log_is_missing and revision(gallery):
+            log_file.unlink()
+            raise SetupError(
+                f"The gallery's audit log, {log_file}, is missing. Put it back, or use `resight restore`. "
+                "To go on with an empty log, create an empty file there."
+            )
+        try:
+            migrate(gallery, audit)
+        except DiskFull as error:
+            raise SetupError(
+                "The database's disk is full, so it cannot be upgraded. Free some space."
+            ) from error
+        with gallery.read() as connection, audit.read() as log:
+            # Keys can be made before the first start.
+            if last_entry(log)[0] and not (has_state(connection) or read_keys(connection)):
+                raise SetupError(
+                    "The gallery is missing or empty, but its audit log is here. Put a backup in place with "
+                    "`resight restore`. To start a new gallery, use a new data folder or database."
+                )
+            fits = not gallery.file or sqlite.page_bytes(connection) == sqlite.PAGE_BYTES
+        if gallery.file and not fits:
+            gallery.close()
+            sqlite.change_page_size(gallery.file)
         yield gallery, audit
 
 
@@ -41,7 +62,7 @@ def claim_databases(settings: Settings) -> Iterator[tuple[Database, Database]]:
             if gallery.file and audit.file:
                 stack.enter_context(_claim(gallery.file))
                 if shutil.disk_usage(gallery.file.parent).free < MEBIBYTE:
-                    reserve_of(gallery.file).unlink(missing_ok=True)
+                    release_some(gallery.file)
                 for file in (gallery.file, audit.file):
                     create_privately(file)
         except Timeout as error:

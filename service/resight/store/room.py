@@ -29,30 +29,31 @@ class Room:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._space = sqlite.Space(0, 0, True)
 
     def require(self) -> None:
         """Refuse new crops while there is still room to log searches, place holds and erase."""
         if file := self._database.file:
             free = shutil.disk_usage(file.parent).free
-            usable = free + _size(reserve_of(file)) + self._space.free_bytes
+            usable = free + _size(_reserve_of(file)) + self._space.free_bytes
             if free < MEBIBYTE / 8 or usable < 2 * self._wanted(file):
                 raise DiskFull("The database's disk is full. Erase crops or free some space, then retry.")
 
     def insist(self, write: Callable[[], T]) -> T:
         """Run a write that must work on a full disk, and that is safe to repeat."""
-        try:
-            return write()
-        except DiskFull:
-            if not (file := self._database.file):
-                raise
-        with self._lock:
-            reserve_of(file).unlink(missing_ok=True)
-            self._database.scrub()
-            if self._measure().shrinks:
-                self._shrink(file)
-            return write()
+        file, last_try = self._database.file, False
+        while True:
+            try:
+                return write()
+            except DiskFull:
+                if not file or last_try:
+                    raise
+            with self._lock, suppress(DiskFull):
+                last_try = not release_some(file)
+                self._database.scrub()
+                if self._measure().shrinks:
+                    self._shrink(file)
 
     def tend(self, stopping: threading.Event) -> None:
         """The background job: give free pages back to the disk, and top up the reserve."""
@@ -93,7 +94,7 @@ class Room:
     def _top_up(self, file: Path) -> None:
         """Take at most half of what is free, so that the reserve never fills the disk."""
         with self._lock, suppress(OSError):
-            had = _size(reserve := reserve_of(file))
+            had = _size(reserve := _reserve_of(file))
             missing = min(self._wanted(file), (shutil.disk_usage(file.parent).free + had) // 2) - had
             if missing > had / 16:
                 reserve.touch(mode=0o600)
@@ -102,7 +103,14 @@ class Room:
                     filling.write(os.urandom(missing))
 
 
-def reserve_of(file: Path) -> Path:
+def release_some(file: Path) -> bool:
+    """Free a part of the reserve, as whatever filled the disk may take it. Say whether there was any."""
+    if size := _size(reserve := _reserve_of(file)):
+        os.truncate(reserve, max(size - max(size // 4, MEBIBYTE // 2), 0))
+    return bool(size)
+
+
+def _reserve_of(file: Path) -> Path:
     return file.with_name(f"{file.name}.reserve")
 
 

@@ -13,6 +13,8 @@ OLDEST = (3, 35)
 """It brought RETURNING and MATERIALIZED."""
 PAGE_BYTES = 4096
 """Images and vectors are padded for pages of this size."""
+NOT_TEXT = "Could not decode to UTF-8"
+"""How the driver, which gives no code for it, reports text that damage has changed."""
 
 _BUSY_TIMEOUT_MS = 10_000
 _PRAGMAS = ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY")
@@ -43,7 +45,11 @@ def make_engine(url: URL, journal: str | None, **options: Any) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(driver: sqlite3.Connection, _: Any) -> None:
         driver.isolation_level = None
-        if journal and driver.execute("PRAGMA page_count").fetchone() == (0,):
+        try:
+            pages = driver.execute("PRAGMA page_count").fetchone()
+        except UnicodeDecodeError as error:
+            raise sqlite3.OperationalError(f"{NOT_TEXT} in the schema") from error
+        if journal and pages == (0,):
             driver.executescript(_LAYOUT)
         writing = (f"journal_mode={journal}", "cache_size=-32000", "journal_size_limit=67108864")
         for pragma in (*_PRAGMAS, *(writing if journal else ("query_only=ON",))):
@@ -72,7 +78,7 @@ def measure(connection: Connection) -> Space:
 
 def is_sound(connection: Connection) -> bool:
     """Reads the whole file."""
-    return bool(connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok")
+    return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
 
 
 def shrink(connection: Connection, most_bytes: int) -> None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
@@ -27,7 +28,11 @@ MAX_GROUP = 32
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
+    def __init__(
+        self, database: Database, around: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        """`around` wraps each transaction, with its commit."""
+        self._around = around
         self._database = database
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._closed = False
@@ -70,7 +75,7 @@ class Writer:
 
     def _commit(self, group: list[Job]) -> None:
         try:
-            with self._database.write() as connection:
+            with self._around(), self._database.write() as connection:
                 if len(group) == 1:
                     outcomes = group[0].write(connection, [group[0].item])
                 else:

@@ -61,13 +61,14 @@ const otherCasesNotice = ({ other_cases: cases }, title) =>
   cases.length > 0 &&
   notice("warn", title, cases.map(({ reference, sightings }) => `${reference}: ${count(sightings, "sighting")}`).join("; "));
 
-export async function erasePerson() {
+export async function erasePerson(changed = false) {
   const [preview] = await Promise.all([erase({ preview: true }), loadCase()]);
   if (!preview.erased && !preview.held) return toast("No sighting is confirmed and undisputed, so none is erased.");
   const reason = reasonInput();
   const receipt = await ask({
     title: "Erase this person’s confirmed visits",
     content: [
+      changed && notice("warn", "The case changed meanwhile", "Nothing was erased. This is how it stands now."),
       preview.erased > 0 && [
         html("p", {}, `This erases ${amount(preview)}, for good. Export first if you need a record.`),
         byCamera(preview),
@@ -79,8 +80,13 @@ export async function erasePerson() {
     ],
     confirm: preview.erased > 0 && `Erase ${count(preview.erased, "crop")}`,
     kind: "danger",
-    submit: () => erase({ preview_token: preview.preview_token, reason: reason.value || undefined }),
+    submit: () =>
+      erase({ preview_token: preview.preview_token, reason: reason.value || undefined }).catch((error) => {
+        if (error.status !== 409) throw error;
+        return "changed";
+      }),
   });
+  if (receipt === "changed") return erasePerson(true);
   if (!receipt) return;
   forgetPictures();
   await Promise.all([startFrom([]), loadCase()]);

@@ -92,24 +92,27 @@ def held_cases(live: Connection) -> list[int]:
     return sorted(with_probes.union(live.scalars(union(named, with_crops))))
 
 
-def copy_case(live: Connection, saved: Connection, case_id: int) -> None:
-    """The gallery's verdicts replace the backup's. Sightings that have since expired stay as the backup has them."""
+def copy_case(live: Connection, saved: Connection, case_id: int, *, knows_all: bool) -> None:
+    """The later of two verdicts holds. One that only the backup has was withdrawn, if the gallery knows all."""
     insert_missing(saved, cases, rows_of(live, cases, cases.c.id == case_id))
     if not rows_of(saved, cases, cases.c.id == case_id):
         return
-    own = case_crops.c.case_id == case_id
-    for crop_id in existing_ids(live, saved.scalars(select(case_crops.c.crop_id).where(own)).all()):
-        saved.execute(case_crops.delete().where(own, case_crops.c.crop_id == crop_id))
-    reviews = rows_of(live, case_reviews, case_reviews.c.case_id == case_id)
-    left = select(case_crops.c.sighting_id).where(own)
-    outdated = case_reviews.c.sighting_id.in_({review["sighting_id"] for review in reviews})
-    saved.execute(
-        case_reviews.delete().where(
-            case_reviews.c.case_id == case_id, outdated | case_reviews.c.sighting_id.not_in(left)
-        )
+    own, reviews = (
+        case_crops.c.case_id == case_id,
+        rows_of(live, case_reviews, case_reviews.c.case_id == case_id),
     )
     searches = select(case_searches.c.id).where(case_searches.c.case_id == case_id)
-    saved.execute(probe_uses.delete().where(probe_uses.c.search_id.in_(searches)))
+    if knows_all:
+        # Sightings that have since expired stay as the backup has them.
+        for crop_id in existing_ids(live, saved.scalars(select(case_crops.c.crop_id).where(own)).all()):
+            saved.execute(case_crops.delete().where(own, case_crops.c.crop_id == crop_id))
+        known = case_reviews.c.sighting_id.in_({review["sighting_id"] for review in reviews})
+        emptied = case_reviews.c.sighting_id.not_in(select(case_crops.c.sighting_id).where(own))
+        saved.execute(case_reviews.delete().where(case_reviews.c.case_id == case_id, known | emptied))
+        saved.execute(probe_uses.delete().where(probe_uses.c.search_id.in_(searches)))
+    for review in reviews:
+        same = case_reviews.delete().filter_by(sighting_id=review["sighting_id"], reviewer=review["reviewer"])
+        saved.execute(same.where(case_reviews.c.reviewed_us < review["reviewed_us"]))
     own_probes = select(probes.c.id).where(probes.c.case_id == case_id)
     for table, where in (
         (case_reviews, case_reviews.c.case_id == case_id),

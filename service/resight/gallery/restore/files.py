@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from resight.access.audit import check_log
 from resight.domain.errors import Damaged, SetupError
 from resight.domain.times import now
 from resight.store import sqlite
@@ -12,8 +13,6 @@ from resight.store.database import Database, sqlite_url
 from resight.store.drafts import draft_folder
 from resight.store.folder import create_privately
 from resight.store.schema import migrate, revision
-
-_SIDE_FILES = ("-wal", "-shm")
 
 
 @contextmanager
@@ -41,8 +40,19 @@ def is_sound(database: Database) -> bool:
     """PostgreSQL's own tools mend its files, so it counts as sound."""
     try:
         with database.read() as connection:
-            return not database.file or sqlite.is_sound(connection)
-    except Damaged:
+            sound = not database.file or sqlite.is_sound(connection)
+        if sound:
+            revision(database)
+        return sound and (database.part == "gallery" or not database.file or has_whole_chain(database))
+    except (Damaged, UnicodeDecodeError):
+        return False
+
+
+def has_whole_chain(log: Database) -> bool:
+    """SQLite notices no damage inside an entry, but the hashes do."""
+    try:
+        return not revision(log) or check_log(log).intact
+    except (Damaged, TypeError):
         return False
 
 
@@ -65,9 +75,8 @@ def set_aside(database: Database, folder: Path) -> Path:
 
 def start_afresh(database: Database) -> None:
     file = _closed_file(database)
-    for suffix in (*_SIDE_FILES, ""):
-        Path(f"{file}{suffix}").unlink(missing_ok=True)
-    create_privately(file)
+    _drop_side_files(file)
+    file.write_bytes(b"")
     migrate(database)
 
 
@@ -76,12 +85,19 @@ def put_in_place(copy: Database, gallery: Database) -> None:
     with copy.write() as connection:
         for table in ("audit", "audit_version"):
             connection.exec_driver_sql(f"DROP TABLE {table}")
-    file = _closed_file(gallery)
-    for suffix in _SIDE_FILES:
+    new, file = _closed_file(copy), _closed_file(gallery)
+    shutil.copymode(file, new)
+    if (owner := file.stat()).st_uid != new.stat().st_uid:
+        shutil.chown(new, owner.st_uid, owner.st_gid)
+    _drop_side_files(file)
+    new.replace(file)
+
+
+def _drop_side_files(file: Path) -> None:
+    for suffix in ("-wal", "-shm"):
         Path(f"{file}{suffix}").unlink(missing_ok=True)
-    _closed_file(copy).replace(file)
 
 
 def _closed_file(database: Database) -> Path:
     database.close()
-    return Path(database.file or "")
+    return Path(database.file or "").resolve()

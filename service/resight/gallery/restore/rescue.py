@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, exc, func, select, true
+from sqlalchemy import Connection, Row, exc, func, select, true
 
 from resight.domain.errors import Unavailable
 from resight.gallery.restore.evidence import copy_case, copy_crops, copy_rows, held_cases
 from resight.store.changes import read_state, skip_numbers
-from resight.store.crops import erase_marked, existing_ids, next_matching
+from resight.store.crops import erase_marked, existing_ids, matching, next_matching
 from resight.store.database import Database
 from resight.store.holds import is_held
 from resight.store.models import network_keys
@@ -24,10 +24,13 @@ _CROPS_AT_ONCE = 256
 
 class Rescue:
     def __init__(self, gallery: Database, saved: Connection, *, sound: bool) -> None:
-        self._gallery, self._saved, self._sound = gallery, saved, sound
+        self._gallery, self._saved = gallery, saved
+        self.sound = sound
+        """False once any damage has shown."""
         self.complete = True
         """False once damage has hidden something that a hold may keep."""
         self.copied: list[int] = []
+        self.unreadable: set[int] = set()
 
     def take_clock(self) -> None:
         self._attempt(lambda live: skip_numbers(self._saved, read_state(live).sequence))
@@ -61,8 +64,8 @@ class Rescue:
 
         self._attempt(forget)
 
-    def take_holds(self, released: Collection[int]) -> None:
-        """With the crops and cases that they keep."""
+    def take_holds(self, released: Collection[int], *, knows_all: bool) -> None:
+        """With the crops and cases that they keep. `knows_all` says that the gallery grew from this backup."""
         saved = self._saved
         self._needed(partial(copy_rows, saved=saved, table=holds, where=holds.c.id.not_in(released)))
         # The newer crops come first, so that damage among the older ones hides none of them.
@@ -72,7 +75,7 @@ class Rescue:
         in_force = held_crops.c.hold_id.in_(saved.scalars(select(holds.c.id)).all())
         self._needed(partial(copy_rows, saved=saved, table=held_crops, where=in_force))
         for case_id in self._needed(held_cases) or ():
-            self._needed(partial(copy_case, saved=saved, case_id=case_id))
+            self._needed(partial(copy_case, saved=saved, case_id=case_id, knows_all=knows_all))
 
     def take_crops(self, ids: Sequence[int]) -> None:
         """Copy those that the backup lacks and that can be read."""
@@ -80,19 +83,28 @@ class Rescue:
         for start in range(0, len(ids), _CROPS_AT_ONCE):
             self._copy(ids[start : start + _CROPS_AT_ONCE])
 
+    def take_ranges(self) -> None:
+        """Look for the crops of the backup's holds through an index, in case damage hid them from the scan."""
+
+        def find(live: Connection, hold: Row[Any]) -> Sequence[int]:
+            during = matching(camera_ids=hold.cameras, since_us=hold.since_us, until_us=hold.until_us)
+            return live.scalars(select(crops.c.id).where(during)).all()
+
+        for hold in () if self.sound else self._saved.execute(select(holds).where(~holds.c.by_id)).all():
+            self.take_crops(self._needed(partial(find, hold=hold)) or ())
+
     def cases_and_probes(self) -> set[int]:
         """The ids of those that surely were not deleted."""
-        if not self._sound:
-            return set()
-        with self._gallery.read() as live:
-            return {*live.scalars(select(cases.c.id)), *live.scalars(select(probes.c.id))}
+        return self._surely(
+            lambda live: {*live.scalars(select(cases.c.id)), *live.scalars(select(probes.c.id))}
+        )
 
-    def survivors(self, ids: Sequence[int]) -> set[int]:
-        """Those of the crops that surely are still there, and held."""
-        if not self._sound:
-            return set()
-        with self._gallery.read() as live:
-            return existing_ids(self._saved, list(existing_ids(live, ids)), is_held(self._saved))
+    def still_has(self, ids: Sequence[int]) -> set[int]:
+        """Those of the crops that surely were not deleted."""
+        return self._surely(partial(existing_ids, ids=ids))
+
+    def _surely(self, read: Callable[[Connection], set[int]]) -> set[int]:
+        return (self._attempt(read) if self.sound else None) or set()
 
     def _take_held(self, after: int, through: int | None) -> None:
         def find(live: Connection) -> tuple[list[int], int | None]:
@@ -110,6 +122,8 @@ class Rescue:
         elif half := len(ids) // 2:
             self._copy(ids[:half])
             self._copy(ids[half:])
+        else:
+            self.unreadable.update(ids)
 
     def _needed(self, step: Callable[[Connection], T]) -> T | None:
         result = self._attempt(lambda live: [step(live)])
@@ -122,6 +136,7 @@ class Rescue:
             with self._saved.begin_nested(), self._gallery.read() as live:
                 return step(live)
         except (Unavailable, exc.SQLAlchemyError, ValueError, TypeError):
-            if self._sound:
+            if not self._gallery.file:
                 raise
+            self.sound = False
             return None

@@ -1,6 +1,5 @@
 """What a restore finds in the backup's place, and whether the backup may go there."""
 
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,9 +33,14 @@ class Survey:
         with copy.read() as saved:
             gallery_id, (number, digest) = read_state(saved).gallery_id, last_entry(saved)
         found_id, crops, entries, hashes = None, 0, 0, []
-        with nullcontext() if sound else suppress(Unavailable), gallery.read() as live:
-            found_id = live.scalar(select(state.c.gallery_id))
-            crops = count_crops(live, matching())
+        try:
+            with gallery.read() as live:
+                found_id = live.scalar(select(state.c.gallery_id))
+                crops = count_crops(live, matching())
+        except Unavailable:
+            if not gallery.file:
+                raise
+            sound = False
         if log_is_sound:
             with audit.read() as log:
                 entries = last_entry(log)[0]
@@ -45,7 +49,8 @@ class Survey:
         # A backup with an empty log has no hash to know it by.
         carries_on = hashes == [digest] if number else bool(entries) and found_id in (None, gallery_id)
         if not same and (crops or not sound):
-            raise SetupError("This database holds another gallery. Restore into an empty one.")
+            advice = "Move it away, and leave its audit log" if carries_on else "Restore into an empty one"
+            raise SetupError(f"This database holds another gallery. {advice}.")
         if found_id != gallery_id and number and entries and not carries_on:
             raise SetupError(
                 "This database has an audit log of its own, so the backup's would be lost. "
