@@ -331,8 +331,8 @@ def test_damage_to_any_table_or_index_is_mended(serving, save, restore, file):
         with closing(sqlite3.connect(file)) as database:
             there = {str(crop_id) for (crop_id,) in database.execute("SELECT id FROM crops")}
         assert ids[0] in there and ids[1] not in there, name
-        assert newer[0] in there or done.kept_gallery, name
-        assert newer[0] in there or ("held" not in name and "holds" not in name), name
+        has_the_crop = name in ("schema", "cameras", "crops", "images")
+        assert newer[0] in there or (has_the_crop and done.kept_gallery), name
 
 
 @pytest.mark.parametrize(

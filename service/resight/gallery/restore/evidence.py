@@ -43,13 +43,17 @@ def copy_crops(live: Connection, saved: Connection, ids: Sequence[int]) -> list[
     for row in rows.values():
         _put_crop(saved, row, cameras[row.camera_id])
     insert_images(saved, images)
+    update_standings(saved, cameras.values())
+    return list(rows)
+
+
+def copy_vectors(live: Connection, saved: Connection, ids: Sequence[int]) -> None:
+    """Those of the networks that the backup has too."""
     keys = {signature: key for key, signature in network_signatures(saved).items()}
     for key, signature in network_signatures(live).items():
         if signature in keys:
             found = rows_of(live, vectors, (vectors.c.network_key == key) & vectors.c.crop_id.in_(ids))
             insert_rows(saved, vectors, [{**row, "network_key": keys[signature]} for row in found])
-    update_standings(saved, cameras.values())
-    return list(rows)
 
 
 def count_altered(saved: Connection, ids: Sequence[int]) -> int:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, exc, func, select, true
 
 from resight.domain.errors import Unavailable
-from resight.gallery.restore.evidence import copy_case, copy_crops, copy_rows, held_cases
+from resight.gallery.restore.evidence import copy_case, copy_crops, copy_rows, copy_vectors, held_cases
 from resight.store.changes import read_state, skip_numbers
 from resight.store.crops import erase_marked, existing_ids, matching, next_matching
 from resight.store.database import Database
@@ -64,8 +64,8 @@ class Rescue:
 
         self._attempt(forget)
 
-    def take_holds(self, released: Collection[int], *, knows_all: bool) -> None:
-        """With the crops and cases that they keep. `knows_all` says that the gallery grew from this backup."""
+    def take_holds(self, released: Collection[int]) -> None:
+        """With the crops that they keep."""
         saved = self._saved
         self._needed(partial(copy_rows, saved=saved, table=holds, where=holds.c.id.not_in(released)))
         # The newer crops come first, so that damage among the older ones hides none of them.
@@ -74,7 +74,13 @@ class Rescue:
         self._take_held(0, newest)
         in_force = held_crops.c.hold_id.in_(saved.scalars(select(holds.c.id)).all())
         self._needed(partial(copy_rows, saved=saved, table=held_crops, where=in_force))
-        for case_id in self._needed(held_cases) or ():
+
+    def take_cases(self, *, knows_all: bool) -> None:
+        """Those that holds touch. `knows_all` says that the gallery grew from this backup."""
+        saved = self._saved
+        named = cases.c.reference.in_(saved.scalars(select(holds.c.case_name)).all())
+        by_name = self._needed(lambda live: live.scalars(select(cases.c.id).where(named)).all())
+        for case_id in {*(by_name or ()), *(self._needed(held_cases) or ())}:
             self._needed(partial(copy_case, saved=saved, case_id=case_id, knows_all=knows_all))
 
     def take_crops(self, ids: Sequence[int]) -> None:
@@ -119,6 +125,8 @@ class Rescue:
         copy = partial(copy_crops, saved=self._saved, ids=ids)
         if (copied := self._attempt(copy) if len(ids) > 1 else self._needed(copy)) is not None:
             self.copied += copied
+            # A crop whose vectors cannot be read is embedded again.
+            self._attempt(partial(copy_vectors, saved=self._saved, ids=copied))
         elif half := len(ids) // 2:
             self._copy(ids[:half])
             self._copy(ids[half:])

@@ -60,10 +60,9 @@ def restore_backup(
                 whole_log = found.log_carries_on and not replays[0].has_gap()
                 done = _outcome(updates, rescue, whole_log=whole_log)
             _require_acceptable(done, updates, rescue, without_later_erasures=without_later_erasures)
-            if rescue and not rescue.sound:
-                may_have_evidence = not rescue.complete and (updates.has_holds or not whole_log)
-                if done.missing or may_have_evidence:
-                    done.kept_gallery = set_aside(gallery, file.parent)
+            # A damaged index can hide rows without any error, so no rescue from damage counts as complete.
+            if rescue and not rescue.sound and (updates.has_holds or not whole_log):
+                done.kept_gallery = set_aside(gallery, file.parent)
             if not found.log_is_sound:
                 done.kept_log = set_aside(audit, folder)
                 start_afresh(audit)

@@ -75,9 +75,10 @@ def _hold(rescue: Rescue | None, replays: Sequence[Replay]) -> set[int]:
     if not rescue:
         return {crop_id for replay in replays for crop_id in replay.place_holds()}
     released = {hold_id for replay in replays for hold_id in replay.released}
-    rescue.take_holds(released, knows_all=any(replay.shows_no_restore() for replay in replays))
+    rescue.take_holds(released)
     rescue.take_crops([crop_id for replay in replays for crop_id in replay.place_holds()])
     rescue.take_ranges()
+    rescue.take_cases(knows_all=any(replay.shows_no_restore() for replay in replays))
     return rescue.unreadable.union(*(replay.place_holds() for replay in replays))
 
 
