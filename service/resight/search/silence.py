@@ -17,11 +17,9 @@ _PARTS_OF_A_RANGE = 4
 
 def silent_cameras(connection: Connection, origins: Sequence[Origin], where: Filter) -> set[int]:
     """Look around the probes' times, at each quarter of the range that was searched, and at its end."""
-    quiet = (
-        camera for span in _spans(connection, origins, where) for camera in quiet_cameras(connection, span)
-    )
-    silent = {camera.key for camera in quiet if _is_usually_busy(camera)}
-    return (silent if where.cameras is None else silent & where.cameras) - where.exclude_cameras
+    spans = _spans(connection, origins, where)
+    quiet = (camera for span in spans for camera in quiet_cameras(connection, span, where.cameras))
+    return {camera.key for camera in quiet if _is_usually_busy(camera)} - where.exclude_cameras
 
 
 def _is_usually_busy(camera: QuietCamera) -> bool:

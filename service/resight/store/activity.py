@@ -1,13 +1,13 @@
 """When cameras were busy and when they were quiet."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, Select, bindparam, exists, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, bindparam, exists, func, select
 
 from resight.domain.times import DAY_US
 from resight.store.cameras import IS_LASTING
@@ -58,13 +58,12 @@ def latest_crops(
     return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 4)
 
 
-def quiet_cameras(connection: Connection, span: Span) -> Iterator[QuietCamera]:
+def quiet_cameras(connection: Connection, span: Span, among: Collection[int] | None) -> Iterator[QuietCamera]:
     """Yield each camera that had crops before `span` and none in it, with its habits up to its last crop."""
     start, end = span
     period = -((start - end) // DAY_US) * DAY_US
-    for key, first_us, skipped, *busy in connection.execute(
-        _QUIET, {"start": start, "end": end, "period": period}
-    ):
+    given = {"start": start, "end": end, "period": period, "among": list(among or ())}
+    for key, first_us, skipped, *busy in connection.execute(_QUIET if among is None else _QUIET_AMONG, given):
         days = {
             back: bool(had)
             for back, had in enumerate(busy[:DAYS], skipped + 1)
@@ -73,14 +72,14 @@ def quiet_cameras(connection: Connection, span: Span) -> Iterator[QuietCamera]:
         yield QuietCamera(key, days, all(busy[DAYS:]))
 
 
-def _quiet() -> Select[*tuple[Any, ...]]:
+def _quiet(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     start, end, period = (bindparam(name, type_=BigInteger) for name in ("start", "end", "period"))
     own = crops.c.camera_key == cameras.c.key
     first = select(func.min(crops.c.time_us)).where(own).scalar_subquery()
     last = select(func.max(crops.c.time_us)).where(own, crops.c.time_us < start).scalar_subquery()
     quiet = (
         select(cameras.c.key, first.label("first"), last.label("last"))
-        .where(IS_LASTING, ~exists().where(own, crops.c.time_us.between(start, end)))
+        .where(chosen, ~exists().where(own, crops.c.time_us.between(start, end)))
         .cte("quiet")
         .prefix_with("MATERIALIZED")
     )
@@ -97,4 +96,5 @@ def _quiet() -> Select[*tuple[Any, ...]]:
     return select(quiet.c.key, quiet.c.first, skipped, *busy).where(quiet.c.last.is_not(None))
 
 
-_QUIET = _quiet()
+_QUIET = _quiet(IS_LASTING)
+_QUIET_AMONG = _quiet(IS_LASTING & cameras.c.key.in_(bindparam("among", expanding=True)))

@@ -59,17 +59,22 @@ class Room:
         """The background job: give free pages back to the disk, and top up the reserve."""
         if not (file := self._database.file):
             return
-        space, free = self._measure(), shutil.disk_usage(file.parent).free
-        spare = 0 if free < self._wanted(file) else max(_SPARE_SHARE * space.used_bytes, MEBIBYTE)
-        if space.free_bytes > spare and space.shrinks:
+        before, space, free = self._space, self._measure(), shutil.disk_usage(file.parent).free
+        if free < self._wanted(file):
+            due = space.free_bytes > 0
+        else:
+            # While an erasure is under way, shrinking would move pages that it is about to free.
+            due = before.free_bytes >= space.free_bytes > max(_SPARE_SHARE * space.used_bytes, MEBIBYTE)
+        if due and space.shrinks:
             while self.insist(lambda: self._shrink(file)) and not stopping.is_set():
                 pass
-        elif space.free_bytes > spare and not space.shrinks and free > 2.2 * space.used_bytes + MEBIBYTE:
+        elif due and free > 2.2 * space.used_bytes + MEBIBYTE:
             logger.info("Rewriting %s once, so that it can shrink. Writes wait meanwhile.", file)
             with self._database.between_writes() as connection:
                 sqlite.rewrite(connection, file)
-            self._measure()
-        if _size(file) > self._space.used_bytes + self._space.free_bytes:
+        # A reader may have kept the last checkpoint from cutting the file.
+        size, space = _size(file), self._measure()
+        if size > space.used_bytes + space.free_bytes:
             self._database.scrub()
         self._top_up(file)
 
