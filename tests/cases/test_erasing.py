@@ -66,6 +66,16 @@ def test_any_change_since_the_preview_stops_the_erasure(client, colleague, case,
     assert client.page().total == 5 and client.case(case.id).probes
 
 
+def test_a_token_that_took_nothing_is_checked_again_when_it_recurs(client, ids):
+    case = client.open_case("A")
+    token = client.erase(case_id=case.id, preview=True).preview_token
+    client.erase(case_id=case.id, preview_token=token)
+    client.review(case.id, ids[:1], "confirmed")
+
+    with pytest.raises(Conflict):
+        client.erase(case_id=case.id, preview_token=token)
+
+
 def test_a_case_is_not_erased_without_a_preview(client, case):
     with pytest.raises(InvalidInput, match="preview"):
         client.erase(case_id=case.id)

@@ -71,8 +71,8 @@ class Erasure:
             raise Unavailable(f"{told} {error}", [Detail(None, "receipt", str(receipt.id))]) from error
         with context.database.read() as connection:
             held = selected.held(connection)
-        # A token stands for one erasure, so its receipt stays, for a client that lost the reply.
-        if not request.case_id:
+        # A token that took something cannot come up again, so its receipt stays, for a client that lost the reply.
+        if not (request.case_id and (receipt.erased or receipt.probes)):
             receipt = context.write_urgently(partial(close_erasure, request=key)) or receipt
         return receipt.model_copy(update={"at": now(), "held": held})
 
