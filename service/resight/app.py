@@ -98,7 +98,7 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
         for index in view.indexes.values():
             index.settle()
         follower.prepare()
-        room, timekeeper = Room(database), Timekeeper(database, settings.retention_days)
+        room, timekeeper = Room(database, audit_database), Timekeeper(database, settings.retention_days)
         context = Context(settings, database, writer, room, follower, audit, jobs, timekeeper)
         removal = Removal(context)
         learning = Learning(context)

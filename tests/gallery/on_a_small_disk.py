@@ -90,3 +90,14 @@ def test_holds_and_backups_work_while_something_keeps_the_disk_full(disk, start,
 
     fill(disk)
     assert back_up(make_settings(data_dir=disk / "data"), tmp_path / "backup.db") == 100
+
+
+def test_a_gallery_that_never_had_a_reserve_is_erased_with_little_room(disk, serving):
+    with serving(data_dir=disk / "data") as client:
+        client.add([crop(n) for n in range(1000)])
+    (disk / "data" / "gallery.db.reserve").unlink(missing_ok=True)
+    fill(disk)
+    os.truncate(disk / "other", (disk / "other").stat().st_size - 700_000)
+
+    with serving(data_dir=disk / "data") as client:
+        assert client.erase(cameras=["lobby"]).erased == 1000

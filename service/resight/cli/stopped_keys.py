@@ -37,4 +37,4 @@ def open_keys(settings: Settings) -> Iterator[StoppedKeys]:
         closing(AuditLog(log, settings.timezone)) as audit,
         closing(Writer(gallery, audit.witnessing)) as writer,
     ):
-        yield StoppedKeys(KeyRing(settings, gallery, writer, Room(gallery), audit))
+        yield StoppedKeys(KeyRing(settings, gallery, writer, Room(gallery, log), audit))

@@ -56,18 +56,21 @@ class Removal:
             self._context.audit.record(caller, action, **notes, **details)
             return camera_ids
 
-        after, size = None, CHUNK
+        after, size, was_stuck = None, CHUNK, False
         while True:
             # Passing over held crops can take long, so the writer only checks what a reader has found.
             with self._context.database.read() as connection:
                 found = page_crops(connection, where & ~is_held(connection), limit=size, after=after)
             try:
-                yield self._context.write_urgently(partial(write, found=found)) if found else []
+                yield self._context.writer.run(partial(write, found=found)) if found else []
             except DiskFull:
                 # Overwriting a picture takes as much of the write-ahead log as storing it did.
-                if not (size := len(found) // 2):
+                stuck = not self._context.room.make_some() and len(found) == 1
+                if stuck and was_stuck:
                     raise
+                size, was_stuck = max(len(found) // 4, 1), stuck
                 continue
+            was_stuck = False
             if len(found) < size:
                 return
             after = found[-1].time_us, found[-1].id

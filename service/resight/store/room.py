@@ -27,8 +27,8 @@ _LARGEST_STEP = 4 * MEBIBYTE
 class Room:
     """Does nothing on PostgreSQL, whose disk is that server's own. Safe to share between threads."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, log: Database) -> None:
+        self._database, self._log = database, log
         self._lock = threading.Lock()
         self._space = sqlite.Space(0, 0, True)
 
@@ -42,18 +42,27 @@ class Room:
 
     def insist(self, write: Callable[[], T]) -> T:
         """Run a write that must work on a full disk, and that is safe to repeat."""
-        file, last_try = self._database.file, False
+        last_try = False
         while True:
             try:
                 return write()
             except DiskFull:
-                if not file or last_try:
+                if last_try:
                     raise
-            with self._lock, suppress(DiskFull):
-                last_try = not release_some(file)
+            last_try = not self.make_some()
+
+    def make_some(self) -> bool:
+        """Free a part of the reserve, and whatever the files can give up. Say whether the reserve had any."""
+        if not (file := self._database.file):
+            return False
+        with self._lock:
+            released = release_some(file)
+            with suppress(DiskFull):
                 self._database.scrub()
+                self._log.scrub()
                 if self._measure().shrinks:
                     self._shrink(file)
+        return released
 
     def tend(self, stopping: threading.Event) -> None:
         """The background job: give free pages back to the disk, and top up the reserve."""
