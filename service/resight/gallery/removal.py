@@ -73,7 +73,7 @@ class Removal:
             was_stuck = False
             if len(found) < size:
                 return
-            after = found[-1].time_us, found[-1].id
+            after, size = (found[-1].time_us, found[-1].id), min(size + size // 8 + 1, CHUNK)
 
     def probes(
         self, connection: Connection, caller: Caller, action: Action, ids: list[int], **notes: Any

@@ -22,6 +22,9 @@ LARGEST_RESERVE = 64 * MEBIBYTE
 _SPARE_SHARE = 0.1
 """Of the file. This much free space stays in it, as new crops will soon take it."""
 _LARGEST_STEP = 4 * MEBIBYTE
+_CHECKPOINT_TRIES = 40
+_FOR_CHECKPOINTS = MEBIBYTE // 16
+"""Always kept back. A write-ahead log that fills the disk can need a few more pages to be emptied."""
 
 
 class Room:
@@ -52,16 +55,19 @@ class Room:
             last_try = not self.make_some()
 
     def make_some(self) -> bool:
-        """Free a part of the reserve, and whatever the files can give up. Say whether the reserve had any."""
+        """Free a part of the reserve, and whatever the files can give up. Say whether the reserve had any to spare."""
         if not (file := self._database.file):
             return False
         with self._lock:
             released = release_some(file)
+            for database in (self._database, self._log, self._database):
+                with suppress(DiskFull):
+                    # Each try waits a moment for readers to finish.
+                    any(database.scrub() for _ in range(_CHECKPOINT_TRIES))
             with suppress(DiskFull):
-                self._database.scrub()
-                self._log.scrub()
                 if self._measure().shrinks:
                     self._shrink(file)
+            _grow_reserve(file, _FOR_CHECKPOINTS)
         return released
 
     def tend(self, stopping: threading.Event) -> None:
@@ -107,21 +113,26 @@ class Room:
 
     def _top_up(self, file: Path) -> None:
         """Take at most half of what is free, so that the reserve never fills the disk."""
-        with self._lock, suppress(OSError):
-            had = _size(reserve := _reserve_of(file))
-            missing = min(self._wanted(file), (shutil.disk_usage(file.parent).free + had) // 2) - had
-            if missing > had / 16:
-                reserve.touch(mode=0o600)
-                with reserve.open("ab") as filling:
-                    # Zeros would take no room on a file system that compresses.
-                    filling.write(os.urandom(missing))
+        with self._lock:
+            had = _size(_reserve_of(file))
+            wanted = min(self._wanted(file), (shutil.disk_usage(file.parent).free + had) // 2)
+            if wanted > had + had / 16:
+                _grow_reserve(file, wanted)
+
+
+def _grow_reserve(file: Path, size: int) -> None:
+    with suppress(OSError):
+        (reserve := _reserve_of(file)).touch(mode=0o600)
+        with reserve.open("ab") as filling:
+            # Zeros would take no room on a file system that compresses.
+            filling.write(os.urandom(max(size - filling.tell(), 0)))
 
 
 def release_some(file: Path) -> bool:
-    """Free a part of the reserve, as whatever filled the disk may take it. Say whether there was any."""
+    """Free a part of the reserve, as whatever filled the disk may take it. Say whether more may help."""
     if size := _size(reserve := _reserve_of(file)):
         os.truncate(reserve, max(size - max(size // 4, MEBIBYTE // 2), 0))
-    return bool(size)
+    return size > _FOR_CHECKPOINTS
 
 
 def _reserve_of(file: Path) -> Path:
