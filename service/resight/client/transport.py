@@ -1,7 +1,8 @@
 """Requests to a server, with its refusals raised as the errors that it raised itself."""
 
 import ssl
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
@@ -42,16 +43,23 @@ class Transport:
         self.server_lag = timedelta()
         """How far the server's clock was behind this machine's, at its last refusal."""
         headers = {"Authorization": f"Bearer {read_key(key)}"} if key else {}
-        # Given a transport, httpx passes over the environment's proxies. TLS still heeds SSL_CERT_FILE.
-        secure = url.startswith("https")
-        direct = None if may_use_proxy(url) else httpx.HTTPTransport(verify=verify, trust_env=secure)
-        self.http = httpx.Client(
-            base_url=url,
-            headers=headers,
-            timeout=httpx.Timeout(timeout, connect=10),
-            verify=verify,
-            transport=direct,
-        )
+        proxied = may_use_proxy(url)
+        # TLS heeds SSL_CERT_FILE. Loading the authorities is slow, so all connections share them.
+        context = httpx.create_ssl_context(verify, trust_env=proxied or url.startswith("https"))
+
+        def connect() -> httpx.Client:
+            return httpx.Client(
+                base_url=url,
+                headers=headers,
+                timeout=httpx.Timeout(timeout, connect=10),
+                verify=context,
+                # Given a transport, httpx passes over the environment's proxies.
+                transport=None if proxied else httpx.HTTPTransport(verify=context),
+            )
+
+        self._connect = connect
+        self.http = connect()
+        self._opened, self._idle = [self.http], [self.http]
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +68,8 @@ class Transport:
         self.close()
 
     def close(self) -> None:
-        self.http.close()
+        for http in self._opened:
+            http.close()
 
     def call(self, reply: type[R], method: str, path: str, body: BaseModel | None = None, **params: Any) -> R:
         response = self.send(method, path, body, **params)
@@ -71,13 +80,14 @@ class Transport:
 
     def send(self, method: str, path: str, body: BaseModel | None = None, **params: Any) -> httpx.Response:
         try:
-            response = self.http.request(
-                method,
-                path,
-                params={name: value for name, value in params.items() if value is not None},
-                content=body.model_dump_json(exclude_unset=True) if body else None,
-                headers={"Content-Type": "application/json"} if body else None,
-            )
+            with self._borrow() as http:
+                response = http.request(
+                    method,
+                    path,
+                    params={name: value for name, value in params.items() if value is not None},
+                    content=body.model_dump_json(exclude_unset=True) if body else None,
+                    headers={"Content-Type": "application/json"} if body else None,
+                )
         except httpx.TransportError as error:
             raise Unavailable(
                 f"No answer from {self.url} ({error}). Is `resight serve` running there?"
@@ -92,6 +102,18 @@ class Transport:
         except ValidationError:
             raise kind(f"{self.url} answered {response.status_code} {response.reason_phrase}.") from None
         raise kind(refusal.message, refusal.details)
+
+    @contextmanager
+    def _borrow(self) -> Iterator[httpx.Client]:
+        """Threads must not share a pool: httpcore can close as idle a connection that it has just handed to one."""
+        try:
+            http = self._idle.pop()
+        except IndexError:
+            self._opened.append(http := self._connect())
+        try:
+            yield http
+        finally:
+            self._idle.append(http)
 
 
 def _default_key(settings: Settings, url: str) -> str | None:
