@@ -1,14 +1,16 @@
-"""Split CUHK03 into the two manifests of the adaptation trial in docs/training.md."""
+"""Write the manifests of the adaptation trials in docs/new-site.md. Those to adapt on hold no labels or tracks."""
 
 import argparse
 import csv
 from collections.abc import Iterable
 from pathlib import Path
 
-from resight.evaluation.layouts import load_dataset
+import numpy as np
 
-# CUHK03 has no times, so every crop gets this one and time gives no help.
-TIMESTAMP = "2014-01-01T00:00:00Z"
+from benchmarks.sites import recordings
+from benchmarks.sites.recordings import Recording
+from benchmarks.sites.scenarios import VARIANTS
+from resight.evaluation.layouts import load_dataset
 
 
 def write(path: Path, header: str, rows: Iterable[Iterable[object]]) -> None:
@@ -16,21 +18,30 @@ def write(path: Path, header: str, rows: Iterable[Iterable[object]]) -> None:
         csv.writer(file).writerows([header.split(","), *rows])
 
 
+def write_unlabelled(path: Path, recording: Recording) -> None:
+    shots = recording.probes + recording.gallery
+    write(
+        path,
+        "image,camera_id,timestamp",
+        zip(shots.paths, shots.cameras, shots.seconds.round(3), strict=True),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cuhk03", type=Path)
+    parser.add_argument("data", type=Path, help="The folder that the suite of sites reads")
     parser.add_argument("out", type=Path)
     arguments = parser.parse_args()
-    dataset = load_dataset(arguments.cuhk03.resolve())
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    data, out = arguments.data.resolve(), arguments.out
+    out.mkdir(parents=True, exist_ok=True)
 
-    even = [crop for crop in dataset.query + dataset.gallery + dataset.spare if crop.person % 2 == 0]
-    for name, tracked in (("even.csv", True), ("even-untracked.csv", False)):
-        # A track is one person in one camera. Track ids say nothing across cameras.
-        rows = [(crop.path, crop.camera, TIMESTAMP, crop.person if tracked else "") for crop in even]
-        write(arguments.out / name, "image,camera_id,timestamp,track_id", rows)
+    write_unlabelled(out / "market.csv", recordings.market_training(data))
+    write_unlabelled(
+        out / "even.csv", VARIANTS["walks"](recordings.cuhk03(data, 0), np.random.default_rng(0))
+    )
+    dataset = load_dataset(data / "CUHK03")
     write(
-        arguments.out / "odd.csv",
+        out / "odd.csv",
         "image,camera_id,person_id,split",
         [
             (crop.path, crop.camera, crop.person, split)

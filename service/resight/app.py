@@ -24,9 +24,11 @@ from resight.embedding.faces import FaceDetector
 from resight.gallery.browsing import Browsing
 from resight.gallery.cameras import CameraList
 from resight.gallery.erasure import Erasure
+from resight.gallery.footage import FootageReader
 from resight.gallery.holding import Holding
 from resight.gallery.ingest import Ingest
 from resight.gallery.inspection import Inspection
+from resight.gallery.learning import LearningLog
 from resight.gallery.reindexing import Reindexing
 from resight.gallery.removal import Removal
 from resight.gallery.retention import Retention
@@ -64,6 +66,8 @@ class Resight:
     search_keeper: SearchKeeper
     exporting: Exporting
     reindexing: Reindexing
+    footage: FootageReader
+    learning: LearningLog
     searching: Searching
     administering: Administering
 
@@ -116,7 +120,9 @@ def open_resight(settings: Settings) -> Iterator[Resight]:
             Casework(context),
             SearchKeeper(context),
             Exporting(context),
-            Reindexing(context, removal),
+            Reindexing(context, removal, learning.fit_for_target),
+            FootageReader(context),
+            LearningLog(context),
             Searching(context),
             Administering(context, learning),
         )

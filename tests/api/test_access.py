@@ -17,7 +17,7 @@ OPEN = ("GET /", "GET /health", "GET /docs", "GET /docs/oauth2-redirect", "GET /
 ALLOWED = {
     "ingest": {"POST /gallery"},
     "auditor": {"GET /audit", "GET /audit/verify"},
-    "monitor": {"GET /metrics", "GET /clock"},
+    "monitor": {"GET /metrics", "GET /clock", "GET /learning"},
     "investigator": {
         "POST /query",
         "GET /gallery",
@@ -25,6 +25,8 @@ ALLOWED = {
         "GET /gallery/{crop_id}/image",
         "GET /gallery/{crop_id}/visit",
         "GET /cameras",
+        "GET /footage",
+        "POST /footage/images",
         "GET /topology",
         "GET /holds",
         "POST /holds",
@@ -48,6 +50,9 @@ ALLOWED = {
         "GET /keys",
         "POST /keys",
         "DELETE /keys/{name:path}",
+        "GET /footage/traffic",
+        "POST /learning",
+        "GET /model",
         "GET /reindex",
         "POST /reindex",
         "DELETE /reindex",

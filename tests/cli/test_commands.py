@@ -11,23 +11,7 @@ from tests.support.crops import START, add, crop, crop_json, drawing, embedding,
 from tests.support.models import tiny_bundle
 from tests.support.postgres import free_port
 
-from resight.cli import main
 from resight.client import Client
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    """Run a command and return its exit status with what it printed."""
-    monkeypatch.setenv("RESIGHT_PORT", str(free_port()))
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["resight", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        printed = capsys.readouterr()
-        return end.value.code, printed.out if end.value.code == 0 else printed.err
-
-    return run
 
 
 def test_query_prints_matches_as_a_table_or_as_json(client, run, monkeypatch, tmp_path):

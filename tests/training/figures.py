@@ -11,8 +11,6 @@ from resight_training.recipes.presets import PRESETS
 
 START = 1_780_000_000
 CAMERAS, SHOTS = range(3), range(3)
-BARRIER_COLOURS = ((200, 40, 40), (40, 180, 60), (40, 60, 200))
-BARRIER_BOX = (0, 108, 64, 128)
 
 
 def _tiny(name, **changes):
@@ -59,6 +57,18 @@ TINY = {
     "facenet": _tiny("facenet", height=75, width=75, epochs=1.3, people_per_batch=6, crops_per_person=4),
 }
 
+QUICKLY = [
+    "epochs=12",
+    "checks=3",
+    "learning_rate=0.1",
+    "people_per_batch=24",
+    "shift=0.01",
+    "zoom=0.01",
+    "erasing=0",
+    "lighting=0",
+]
+"""Fine-tuning for the tiny bundle, whose weights are a hundred times the size of a real network's."""
+
 
 def tinted(image, camera):
     """Each camera dims another colour, so that matching across cameras has to be learnt."""
@@ -67,25 +77,20 @@ def tinted(image, camera):
     return Image.merge("RGB", bands)
 
 
-def sightings(people, *, barriers=False):
-    """Yield (person, camera, shot, seconds, image): each person passes each camera once, and alone.
-
-    With `barriers`, a barrier of each camera's own colour hides people's feet.
-    """
+def sightings(people):
+    """Yield (person, camera, shot, seconds, image): each person passes each camera once, and alone."""
     for person, camera, shot in product(people, CAMERAS, SHOTS):
         image = tinted(figure(person, camera=camera, shot=shot), camera)
-        if barriers:
-            image.paste(BARRIER_COLOURS[camera], BARRIER_BOX)
         yield person, camera, shot, START + 300 * person + 100 * camera + shot, image
 
 
-def write_manifest(folder, *, train=(), test=(), labelled=True, barriers=False):
+def write_manifest(folder, *, train=(), test=()):
     columns = ["image", "camera_id", "timestamp", "track_id", "person_id", "split"]
     rows = [columns]
-    for person, camera, shot, seconds, image in sightings([*train, *test], barriers=barriers):
+    for person, camera, shot, seconds, image in sightings([*train, *test]):
         image.save(folder / (name := f"{person}_{camera}_{shot}.jpg"), quality=92)
         split = "train" if person in train else "gallery" if shot else "query"
         rows.append([name, camera, seconds, person, person, split])
     with (path := folder / "crops.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(row if labelled else row[:4] for row in rows)
+        csv.writer(file).writerows(rows)
     return path

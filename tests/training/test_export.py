@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from tests.training.figures import TINY
 
 from resight.domain.errors import InvalidInput, SetupError
-from resight.embedding.bundle import Bundle
-from resight_training import runs
 from resight_training.export import export_runs
-from resight_training.graph import check_against_torch, from_onnx, to_onnx
+from resight_training.graph import check_against_torch, to_onnx
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (32, 2, 2, 3), dtype=np.uint8)
 
@@ -33,16 +30,6 @@ def test_a_network_whose_embeddings_depend_on_the_batch_is_refused():
 
 def test_a_graph_names_no_file_of_the_training_machine():
     assert b".py" not in to_onnx(MixesItsBatch(), 2, 2)
-
-
-def test_an_exported_graph_reads_back_as_the_trained_network(student_bundle, trained):
-    recipe, network = from_onnx(Bundle.read(student_bundle).graphs["appearance"])
-
-    assert recipe == TINY["appearance"]
-    original = runs.load_network(trained("appearance"))[1]
-    torch.testing.assert_close(
-        dict(network.named_parameters()), dict(original.named_parameters()), rtol=1e-3, atol=1e-4
-    )
 
 
 def test_a_run_cannot_be_exported_as_another_regions_stream(trained):

@@ -48,11 +48,15 @@ def hold_out(samples: Samples, share: float) -> tuple[Samples, Samples]:
 class Batches:
     """Draws people in proportion to their crops, then distinct crops of each while they last."""
 
-    def __init__(self, pixels: Tensor, people: Tensor, recipe: Recipe) -> None:
-        """`people` gives each crop's person, numbered from 0 without gaps."""
+    def __init__(self, pixels: Tensor, people: Tensor, recipe: Recipe, labels: Tensor | None = None) -> None:
+        """`people` gives each crop's person, numbered from 0 without gaps, or -1 for a crop that is never drawn.
+
+        Crops are labelled with their people, unless `labels` gives something finer.
+        """
         self.pixels, self._recipe = pixels, recipe
-        self._rows = people.argsort(stable=True)
-        self._counts = people.bincount()
+        self._counts = people[people >= 0].bincount()
+        self._rows = people.argsort(stable=True)[int((people < 0).sum()) :]
+        self._labels = people if labels is None else labels
         self._starts = self._counts.cumsum(0) - self._counts
         self._slots = torch.arange(
             max(int(self._counts.max()), recipe.crops_per_person), device=people.device
@@ -64,11 +68,11 @@ class Batches:
             )
 
     def draw(self) -> tuple[Tensor, Tensor]:
-        """Return uint8 crops and their people, each person's crops together. Never waits for the device."""
+        """Return uint8 crops and their labels, each person's crops together. Never waits for the device."""
         waits = torch.empty_like(self._counts, dtype=torch.float32).exponential_() / self._counts
         people = waits.topk(self._recipe.people_per_batch, largest=False).indices[:, None]
         counts = self._counts[people]
         tickets = torch.rand(len(people), len(self._slots), device=people.device) + (self._slots >= counts)
         slots = tickets.topk(self._recipe.crops_per_person, largest=False).indices % counts
         rows = self._rows[(self._starts[people] + slots).flatten()]
-        return self.pixels[rows], people.expand_as(slots).flatten()
+        return self.pixels[rows], self._labels[rows]

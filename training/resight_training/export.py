@@ -1,7 +1,6 @@
 """Trained networks as a bundle that the service loads."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from resight.demo.figures import figure
-from resight.domain.errors import Conflict, InvalidInput
+from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Bundle, Manifest, Stream, StreamName
 from resight.embedding.network import Network
 from resight.embedding.regions import region_pixels
@@ -40,7 +39,7 @@ def export_network(name: StreamName, recipe: Recipe, network: nn.Module) -> tupl
     """Return a graph that agrees with torch and passes the checks that the service makes at start."""
     drawn = (figure(person, camera=person) for person in range(max(CHECKED_BATCHES)))
     pixels = np.stack([region_pixels(image, recipe.region, recipe.height, recipe.width) for image in drawn])
-    graph = to_onnx(network, recipe.height, recipe.width, recipe)
+    graph = to_onnx(network, recipe.height, recipe.width)
     check_against_torch(graph, network, pixels)
     stream = Stream(
         file=f"{name}.onnx",
@@ -52,10 +51,3 @@ def export_network(name: StreamName, recipe: Recipe, network: nn.Module) -> tupl
     )
     Network(stream, graph)
     return stream, graph
-
-
-def name_for(folder: Path) -> str:
-    """A new bundle takes its folder's name. Checked first, so that no long job fails at its end."""
-    if (folder / "model.json").exists() or folder.is_file():
-        raise Conflict(f"{folder} already exists, and a gallery may depend on it. Give a new folder.")
-    return re.sub(r"[^\w.-]", "-", folder.resolve().name)[:64]

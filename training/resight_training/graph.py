@@ -1,9 +1,7 @@
 """A torch network as the ONNX graph that a bundle holds."""
 
 import copy
-import json
 import warnings
-from dataclasses import asdict
 
 import numpy as np
 import onnx
@@ -16,15 +14,11 @@ from torch.nn import functional as F
 from resight.domain.errors import SetupError
 from resight.embedding.regions import Pixels
 from resight.embedding.sessions import open_session
-from resight_training.networks.weights import load_exactly
-from resight_training.recipes.building import build_network
-from resight_training.recipes.recipe import Recipe
 
 OPSET = 18
 IR_VERSION = 10
 CHECKED_BATCHES = (1, 3, 32)
 LEAST_AGREEMENT = 0.999
-RECIPE_KEY = "resight.recipe"
 
 
 class Served(nn.Module):
@@ -38,11 +32,8 @@ class Served(nn.Module):
         return F.normalize(self.network(crops.permute(0, 3, 1, 2).float() / 255))
 
 
-def to_onnx(network: nn.Module, height: int, width: int, recipe: Recipe | None = None) -> bytes:
-    """Export with a dynamic batch, weights stored as fp16 and compute in fp32.
-
-    Layers are left for ONNX Runtime to fuse, so with its recipe the graph can be read back by `from_onnx`.
-    """
+def to_onnx(network: nn.Module, height: int, width: int) -> bytes:
+    """Export with a dynamic batch, weights stored as fp16 and compute in fp32."""
     served = Served(copy.deepcopy(network)).cpu().eval()
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -61,32 +52,9 @@ def to_onnx(network: nn.Module, height: int, width: int, recipe: Recipe | None =
     optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     model.ir_version = IR_VERSION
-    if recipe:
-        helper.set_model_props(model, {RECIPE_KEY: json.dumps(asdict(recipe))})
     _forget_origin(model.graph)
     _store_as_half(model.graph)
     return bytes(model.SerializeToString())
-
-
-def from_onnx(graph: bytes) -> tuple[Recipe, nn.Module]:
-    """Rebuild the torch network, for further training."""
-    model = onnx.load_from_string(graph)
-    notes = {note.key: note.value for note in model.metadata_props}
-    if RECIPE_KEY not in notes:
-        raise SetupError(
-            "Only a bundle from `resight-train export` can be fine-tuned. Try the default model."
-        )
-    recipe = Recipe(**json.loads(notes[RECIPE_KEY]))
-    network = build_network(recipe)
-    weights = {
-        tensor.name.removeprefix("network.").removesuffix(".half"): torch.tensor(
-            numpy_helper.to_array(tensor)
-        )
-        for tensor in model.graph.initializer
-        if tensor.name.startswith("network.")
-    }
-    load_exactly(network, weights, "The graph")
-    return recipe, network.eval()
 
 
 def check_against_torch(graph: bytes, network: nn.Module, pixels: Pixels) -> None:
@@ -96,7 +64,11 @@ def check_against_torch(graph: bytes, network: nn.Module, pixels: Pixels) -> Non
         expected = Served(network).eval()(torch.from_numpy(pixels)).numpy()
     session = open_session(graph)
     for batch in CHECKED_BATCHES:
-        agreement = (session.run(None, {"crops": pixels[:batch]})[0] * expected[:batch]).sum(1).min()
+        agreement = (
+            (session.run(None, {session.get_inputs()[0].name: pixels[:batch]})[0] * expected[:batch])
+            .sum(1)
+            .min()
+        )
         if not agreement > LEAST_AGREEMENT:
             raise SetupError(
                 f"The exported network differs from the trained one at batch {batch}: cosine {agreement:.4f}."

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -34,9 +35,10 @@ class Loop:
     """Trains a task, carrying on from the folder's checkpoint if it has one."""
 
     def __init__(
-        self, task: Task, batches: Batches, held_out: HeldOut | None, run: Run, folder: Path
+        self, task: Task, batches: Callable[[], Batches], held_out: HeldOut | None, run: Run, folder: Path
     ) -> None:
-        self._task, self._batches, self._held_out = task.train(), batches, held_out
+        """`batches` is asked at the start and after each check, where it may take time to give new labels."""
+        self._task, self._ask_for_batches, self._held_out = task.train(), batches, held_out
         self._run, self._folder = run, folder
         self._optimiser = Optimiser(task)
         self._losses: list[float] = []
@@ -48,7 +50,7 @@ class Loop:
             log.info("Resuming at step %d.", self._run.steps)
 
     def finish(self, minutes: float | None = None, *, compiled: bool = False) -> Run:
-        run, step = self._run, Step(self._task, self._batches, self._optimiser, compiled=compiled)
+        run, step = self._run, self._make_step(None, compiled)
         self._seed()
         reported = saved = run.seconds
         while run.progress < 1:
@@ -62,23 +64,31 @@ class Loop:
             if run.progress < 1 and (due or run.seconds - saved > CHECKPOINT_SECONDS):
                 saved = run.seconds
                 self._save()
+                step = self._make_step(step, compiled) if due else step
                 self._seed()
         if rank() == 0:
             run.write(self._folder)
             (self._folder / runs.CHECKPOINT).unlink(missing_ok=True)
         return run
 
+    def _make_step(self, step: Step | None, compiled: bool) -> Step:
+        started, batches = time.monotonic(), self._ask_for_batches()
+        if step and step.batches is batches:
+            return step
+        self._run.seconds += time.monotonic() - started if step else 0
+        return Step(self._task, batches, self._optimiser, compiled=compiled)
+
     def _advance(self, step: Step, minutes: float | None) -> None:
         run, started = self._run, time.monotonic()
         self._optimiser.follow_schedule(run.progress)
-        loss, seconds = agreed([step(), time.monotonic() - started], self._batches.pixels.device)
+        loss, seconds = agreed([step(), time.monotonic() - started], step.batches.pixels.device)
         run.steps += 1
         if not math.isfinite(loss):
             raise Diverged(run.steps)
         self._losses = [*self._losses[-99:], loss]
         # Compiling and capturing can take minutes, and would use up the schedule before training began.
         run.seconds += seconds if step.taken > EAGER_STEPS + 1 else 0
-        run.epochs += run.recipe.batch_size * processes() / len(self._batches.pixels)
+        run.epochs += run.recipe.batch_size * processes() / len(step.batches.pixels)
         by_time = run.seconds / (60 * minutes) if minutes else 0
         run.progress = min(1, max(run.progress, run.epochs / run.recipe.epochs, by_time))
 

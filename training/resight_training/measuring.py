@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from resight.domain.columns import Vectors
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Stream
-from resight.embedding.network import Network
 from resight.embedding.regions import Pixels
 from resight.evaluation.layouts import Samples
 from resight.evaluation.protocols import Trial
@@ -33,13 +32,6 @@ def embed(network: nn.Module, pixels: Pixels | Tensor) -> Vectors:
         vectors = torch.cat([served(batch.to(device)) for batch in batches])
     network.train(was_training)
     return vectors.float().cpu().numpy()
-
-
-def served_by(stream: Stream, graph: bytes) -> Embed:
-    network = Network(stream, graph)
-    return lambda pixels: np.concatenate(
-        [network.embed(pixels[start : start + 16]) for start in range(0, len(pixels), 16)]
-    )
 
 
 def embed_samples(embedder: Embed, samples: Samples, view: Recipe | Stream) -> Vectors:

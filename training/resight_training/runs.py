@@ -1,14 +1,17 @@
 """A run's folder: `run.json`, the chosen weights in `network.pt` and, until it ends, `checkpoint.pt`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import torch
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from timm.layers.pos_embed import resample_abs_pos_embed
 from torch import nn
 
-from resight.domain.errors import SetupError
+from resight.domain.errors import Conflict, SetupError
 from resight_training.networks.teacher import Teacher
 from resight_training.networks.weights import load_exactly, read_tensors
 from resight_training.recipes.building import build_network
@@ -48,10 +51,7 @@ class Run(BaseModel):
             raise SetupError(f"{folder} is not a run of `resight-train train`: {error}") from error
 
     def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f"{RECORD}.partial"
-        partial.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        partial.replace(folder / RECORD)
+        write_json(self, folder / RECORD)
 
 
 def save(content: object, path: Path) -> None:
@@ -81,3 +81,23 @@ def start_from(network: nn.Module, folder: Path) -> None:
             num_prefix_tokens=0 if trunk.no_embed_class else trunk.num_prefix_tokens,
         )
     load_exactly(network, weights, folder)
+
+
+def write_json(record: BaseModel, path: Path) -> None:
+    """Replace a file in one step, so that an interruption leaves the old one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep a second process out of a folder, which is made if need be, for its owner alone."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "lock").acquire(blocking=False)
+    except Timeout:
+        raise Conflict(f"Another resight-train is working in {folder}.") from None
+    with lock:
+        yield

@@ -21,7 +21,7 @@ class Step:
     """
 
     def __init__(self, task: Task, batches: Batches, optimiser: Optimiser, *, compiled: bool = False) -> None:
-        self._task, self._batches, self._optimiser = task, batches, optimiser
+        self._task, self.batches, self._optimiser = task, batches, optimiser
         self._device = batches.pixels.device
         self._loss: Callable[[Tensor, Tensor], Tensor] = (
             DistributedDataParallel(task) if processes() > 1 else task
@@ -54,7 +54,7 @@ class Step:
     def _take(self) -> Tensor:
         self._task.zero_grad()
         with mixed_precision(self._device):
-            loss = self._loss(*self._batches.draw())
+            loss = self._loss(*self.batches.draw())
         torch.autograd.backward(loss)
         self._optimiser.step()
         return loss.detach()

@@ -63,7 +63,7 @@ def train(
     if rank() == 0:
         folder.mkdir(parents=True, exist_ok=True)
     log.info("Training on %d crops on %s; %d are held out.", len(samples), device, len(kept_back))
-    return Loop(task, batches, held_out, run, folder).finish(minutes, compiled=compiled)
+    return Loop(task, lambda: batches, held_out, run, folder).finish(minutes, compiled=compiled)
 
 
 def _earlier_run(run: Run, folder: Path) -> Run | None:

@@ -10,7 +10,7 @@ from resight.api.console import add_console
 from resight.api.errors import HANDLED, handle_error
 from resight.api.gate import Gate
 from resight.api.metrics import Metrics
-from resight.api.routes import audit, cases, gallery, holds, keys, model, query, status, topology
+from resight.api.routes import audit, cases, gallery, holds, keys, learning, model, query, status, topology
 from resight.app import Resight
 from resight.schemas.fields import ErrorReply
 
@@ -34,7 +34,7 @@ def create_app(resight: Resight) -> FastAPI:
     # Ingest waits on the network for a long time, and must not use up the threads that searches need.
     app.state.ingest_threads = CapacityLimiter(INGEST_THREADS)
     app.add_middleware(Gate, resight=resight, metrics=app.state.metrics)
-    for resource in (gallery, query, topology, cases, holds, keys, audit, model, status):
+    for resource in (gallery, query, topology, cases, holds, keys, audit, model, learning, status):
         app.include_router(resource.router)
     add_console(app)
     return app

@@ -1,15 +1,13 @@
 """Settings of the whole process, for one that does nothing but serve."""
 
-import ctypes
 import gc
-import platform
 import sys
 
+from resight.domain.allocator import release_freed_memory, set_thresholds
 from resight.domain.settings import MEBIBYTE
 from resight.sync.jobs import Jobs
 
 TRIM_SECONDS = 2
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process(jobs: Jobs) -> None:
@@ -20,11 +18,8 @@ def tune_process(jobs: Jobs) -> None:
     gc.set_threshold(20_000)
     # A search lets go of the GIL dozens of times, and by default can wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        # Pillow holds a large picture in blocks of 16 MiB. Left to itself, glibc comes to take those from
-        # each thread's pool and keep them there, so pictures that took turns would still add up.
-        libc.mallopt(_M_MMAP_THRESHOLD, 15 * MEBIBYTE)
-        libc.mallopt(_M_TRIM_THRESHOLD, 15 * MEBIBYTE)
-        # It keeps what a load, a merge or a fit has freed: hundreds of megabytes, over the pools of many threads.
-        jobs.every(TRIM_SECONDS, "release-memory", lambda: libc.malloc_trim(0), exclusive=False)
+    # Pillow holds a large picture in blocks of 16 MiB. Left to itself, glibc comes to take those from
+    # each thread's pool and keep them there, so pictures that took turns would still add up.
+    set_thresholds(mapped_bytes=15 * MEBIBYTE, kept_bytes=15 * MEBIBYTE)
+    # It keeps what a load, a merge or a fit has freed: hundreds of megabytes, over the pools of many threads.
+    jobs.every(TRIM_SECONDS, "release-memory", release_freed_memory, exclusive=False)

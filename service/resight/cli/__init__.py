@@ -7,7 +7,19 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import typer
 
-from resight.cli import backup, demo, evaluate, forget_heads, import_, keys, query, reindex, restore, serve
+from resight.cli import (
+    backup,
+    demo,
+    evaluate,
+    forget_heads,
+    import_,
+    keys,
+    model,
+    query,
+    reindex,
+    restore,
+    serve,
+)
 from resight.cli.output import print_error
 from resight.domain.errors import ResightError
 
@@ -23,6 +35,7 @@ app.command("import")(import_.import_)
 app.command()(query.query)
 app.command()(evaluate.evaluate)
 app.add_typer(keys.app, name="keys")
+app.add_typer(model.app, name="model")
 app.command()(reindex.reindex)
 app.command()(forget_heads.forget_heads)
 app.command()(backup.backup)

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ValidationError
 from resight.client.transport import Transport
 from resight.domain.callers import Role
 from resight.embedding.bundle import Bundle
-from resight.schemas import admin, gallery
+from resight.schemas import admin, gallery, learning
 from resight.schemas.cases import Case, CasePage, CaseSummary, DeletedCase, NewCase, NewReview, Verdict
-from resight.schemas.fields import Time, details_of, invalid
+from resight.schemas.fields import MAX_CROPS, Time, details_of, invalid
 from resight.schemas.query import Matches, Probe, Query, Visit
 from resight.schemas.topology import CorrectedClock, Move, NewClockCorrection, NewFit, NewMove, Topology
 
@@ -158,6 +158,35 @@ class Client(Transport):
 
     def verify_audit(self) -> admin.AuditCheck:
         return self.call(admin.AuditCheck, "GET", "/audit/verify")
+
+    def footage(
+        self, *, limit: int, until: Time | None = None, reviewed: bool = False, case: str | None = None
+    ) -> learning.Footage:
+        query = build(learning.FootageQuery, limit=limit, until=until, reviewed=reviewed, case=case)
+        return self.call(learning.Footage, "GET", "/footage", **query.model_dump(mode="json"))
+
+    def images(self, crop_ids: Sequence[str], *, case: str | None = None) -> Iterator[bytes | None]:
+        """Yield each crop's image, or None if it has none or is gone."""
+        done = 0
+        while done < len(crop_ids):
+            body = build(learning.ImagesQuery, crop_ids=crop_ids[done : done + MAX_CROPS], case=case)
+            images = self.call(learning.Images, "POST", "/footage/images", body).images
+            done += len(images)
+            yield from images
+
+    def traffic(self, first_id: str = "0", last_id: str | None = None) -> learning.Traffic:
+        return self.call(learning.Traffic, "GET", "/footage/traffic", first_id=first_id, last_id=last_id)
+
+    def learning_status(self) -> learning.LearningStatus:
+        return self.call(learning.LearningStatus, "GET", "/learning")
+
+    def report_learning(self, report: learning.NewReport) -> learning.LearningStatus:
+        return self.call(learning.LearningStatus, "POST", "/learning", report)
+
+    def bundle(self) -> Bundle:
+        """Download the bundle that the gallery is served with."""
+        reply = self.call(admin.ModelBundle, "GET", "/model")
+        return Bundle.from_parts(reply.manifest, reply.graphs)
 
     def start_reindex(self, bundle: Bundle, *, erase_without_image: bool = False) -> admin.Reindex:
         manifest, graphs = bundle.manifest.model_dump(), dict(bundle.graphs)

@@ -10,6 +10,7 @@ ResightError
 ├── Unavailable      503, worth retrying
 │   └── Damaged      a database that needs restoring
 ├── DiskFull         507
+├── TooLittle        a site's footage cannot teach or judge a network yet
 └── SetupError       stops start-up or a command
 """
 
@@ -77,6 +78,10 @@ class Damaged(Unavailable):
 class DiskFull(ResightError):
     code = "disk_full"
     status = 507
+
+
+class TooLittle(ResightError):
+    code = "too_little"
 
 
 class SetupError(ResightError):

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
-from resight.domain.errors import SetupError
+from resight.domain.errors import Conflict, InvalidInput, SetupError
 from resight.domain.resources import shipped
 
 FORMAT = 1
@@ -73,6 +73,19 @@ class Bundle:
     def dimension(self) -> int:
         return self.manifest.streams["appearance"].dimension
 
+    def with_appearance(self, graph: bytes, *, name: str, training_data: str) -> Self:
+        """The same bundle with other weights in its appearance stream, and no measured accuracy."""
+        digest = hashlib.sha256(graph).hexdigest()
+        stream = self.manifest.streams["appearance"].model_copy(update={"sha256": digest})
+        streams = {**self.manifest.streams, "appearance": stream}
+        changes = {"name": name, "training_data": training_data, "streams": streams, "accuracy": {}}
+        return type(self)(self.manifest.model_copy(update=changes), {**self.graphs, "appearance": graph})
+
+    @classmethod
+    def from_parts(cls, fields: Mapping[str, Any], graphs: Mapping[str, bytes]) -> Self:
+        manifest = Manifest.model_validate(fields)
+        return cls(manifest, {name: graphs.get(name, b"") for name in manifest.streams})
+
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
@@ -87,7 +100,10 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         for name, stream in self.manifest.streams.items():
             (folder / stream.file).write_bytes(self.graphs[name])
-        (folder / "model.json").write_text(self.manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        # Last and in one step, so that a folder with a manifest is a whole bundle.
+        partial = folder / "model.json.partial"
+        partial.write_text(self.manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        partial.replace(folder / "model.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +126,7 @@ def find_model(reference: str) -> Model:
         return External(int(external[1]))
     if reference.startswith("hf:"):
         return Bundle.read(download(reference, "model.json", "*.onnx"))
-    names = sorted(path.parent.name for path in shipped("models").glob("*/model.json"))
+    names = shipped_names()
     if reference in names:
         return Bundle.read(shipped("models") / reference)
     if Path(reference).is_dir():
@@ -119,6 +135,24 @@ def find_model(reference: str) -> Model:
         f"There is no model {reference!r}. Give a shipped name ({', '.join(names)}), a bundle folder, "
         "hf:owner/name or external-<dimension>."
     )
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in shipped("models").glob("*/model.json"))
+
+
+def find_bundle(reference: str) -> Bundle:
+    model = find_model(reference)
+    if not isinstance(model, Bundle):
+        raise InvalidInput(f"{reference} has no network. Give a shipped model's name or a bundle's folder.")
+    return model
+
+
+def name_for(folder: Path) -> str:
+    """A new bundle takes its folder's name. Checked first, so that no long job fails at its end."""
+    if (folder / "model.json").exists() or folder.is_file():
+        raise Conflict(f"{folder} already exists, and a gallery may depend on it. Give a new folder.")
+    return re.sub(r"[^\w.-]", "-", folder.resolve().name)[:64]
 
 
 def download(reference: str, *patterns: str) -> Path:

@@ -1,6 +1,7 @@
 """One stream's network, checked against its contract and run on the chosen device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,8 @@ CPU_BATCH_SIZE = 4
 MOST_THREADS_A_RUN = 4
 GPU_WORKERS = 2
 """One uploads its batch while the other computes."""
+_SAME_PICTURE_COSINE = 0.95
+"""Loose, because dynamic quantisation scales by the whole batch."""
 
 
 class Network:
@@ -25,7 +28,10 @@ class Network:
 
     def __init__(self, stream: Stream, graph: bytes, *, device: Device = "cpu", threads: int = 0) -> None:
         self.stream = stream
-        self._background: Callable[[Pixels], Vectors] = partial(_run, open_session(graph, threads=1))
+        session = open_session(graph, threads=1)
+        self.notes: Mapping[str, str] = session.get_modelmeta().custom_metadata_map
+        """What the graph's maker wrote in its metadata."""
+        self._background: Callable[[Pixels], Vectors] = partial(_run, session)
         self._foreground: Callable[[Pixels], Vectors] = self._background
         self._check()
         if device == "cuda":
@@ -49,27 +55,49 @@ class Network:
         """
         return (self._background if background else self._foreground)(pixels)
 
+    def embed_all(self, pixels: Pixels) -> Vectors:
+        """Embed any number of crops on every worker."""
+        batches = (
+            pixels[start : start + self.batch_size] for start in range(0, len(pixels), self.batch_size)
+        )
+        with ThreadPoolExecutor(self.workers) as pool:
+            return np.concatenate(list(pool.map(self._background, batches)))
+
     def _trial_pictures(self) -> Pixels:
-        """Four pictures of four coloured bands."""
+        """One batch of pictures of four coloured bands."""
         height, width = self.stream.height, self.stream.width
-        colours = np.random.default_rng(0).integers(0, 256, (4, 4, 1, 3), dtype=np.uint8)
+        colours = np.random.default_rng(0).integers(0, 256, (CPU_BATCH_SIZE, 4, 1, 3), dtype=np.uint8)
         return colours[:, np.arange(height) * 4 // height].repeat(width, axis=2)
 
     def _check(self) -> None:
         """Refuse a graph that breaks the bundle's contract, or that sees every picture as the same."""
-        stream = self.stream
-        try:
-            vectors = self.embed(self._trial_pictures())
-        except Exception as error:
-            shape = f"uint8 [n, {stream.height}, {stream.width}, 3]"
-            raise SetupError(f"{stream.file} does not accept {shape}: {error}") from error
-        if vectors.shape != (4, stream.dimension) or not np.allclose((vectors**2).sum(1), 1, atol=0.02):
-            raise SetupError(f"{stream.file} must return unit vectors of dimension {stream.dimension}.")
+        stream, pictures = self.stream, self._trial_pictures()
+        vectors = self._try(pictures)
+        for size in range(1, len(pictures)):
+            if np.vecdot(self._try(pictures[-size:]), vectors[-size:]).min() < _SAME_PICTURE_COSINE:
+                raise SetupError(
+                    f"{stream.file} embeds a picture differently in a batch of {size} and of {len(pictures)}. "
+                    "Export it again in evaluation mode."
+                )
         if (vectors @ vectors.T).min() > 0.99:
             raise SetupError(
                 f"{stream.file} gives nearly the same embedding for different pictures. "
                 "Check that its pixels are not normalised twice, and export it again."
             )
+
+    def _try(self, pictures: Pixels) -> Vectors:
+        stream = self.stream
+        try:
+            vectors = self.embed(pictures)
+        except Exception as error:
+            raise SetupError(
+                f"{stream.file} does not accept uint8 [n, {stream.height}, {stream.width}, 3] with n = "
+                f"{len(pictures)}. `resight model import` makes a bundle of such a graph. {error}"
+            ) from error
+        expected = (len(pictures), stream.dimension)
+        if vectors.shape != expected or not np.allclose((vectors**2).sum(1), 1, atol=0.02):
+            raise SetupError(f"{stream.file} must return unit vectors of dimension {stream.dimension}.")
+        return vectors
 
 
 def _run(session: Session, pixels: Pixels) -> Vectors:

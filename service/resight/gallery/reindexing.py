@@ -4,6 +4,7 @@ Progress is nothing but the vectors that SQL holds, so any replica carries on af
 """
 
 import logging
+from collections.abc import Callable
 from contextlib import closing
 
 from pydantic import ValidationError
@@ -12,25 +13,28 @@ from sqlalchemy import Connection
 from resight.context import Context
 from resight.domain.callers import SYSTEM, Caller
 from resight.domain.errors import Conflict, InvalidInput, SetupError
-from resight.embedding.bundle import Bundle, Manifest, StreamName
+from resight.embedding.bundle import Bundle, StreamName
 from resight.embedding.embedder import Embedder
 from resight.gallery.filling import fill, unfilled
 from resight.gallery.removal import Removal
-from resight.schemas.admin import NewReindex, Reindex
+from resight.schemas.admin import ModelBundle, NewReindex, Reindex
 from resight.schemas.fields import details_of, invalid
 from resight.store.changes import change_state, erasing_for, read_state, record_rewrite
 from resight.store.crops import Condition, count_crops, matching
 from resight.store.models import StoredModel, delete_network, network_keys, read_model, unused_networks
 from resight.store.tables import crops
 from resight.store.vectors import delete_some_vectors, lacks_vector
-from resight.sync.follower import Loaded
+from resight.sync.follower import Loaded, View
 from resight.sync.models import is_same_model, store_model
+from resight.sync.topology import Publish
 
 logger = logging.getLogger(__name__)
 
 
 class Reindexing:
-    def __init__(self, context: Context, removal: Removal) -> None:
+    def __init__(self, context: Context, removal: Removal, refit: Callable[[View], Publish]) -> None:
+        """`refit` fits the site to the target of a move."""
+        self._refit = refit
         self._context = context
         self._removal = removal
         self._filled_through: dict[int, int] = {}
@@ -82,6 +86,14 @@ class Reindexing:
                 erase_without_image=view.state.erase_without_image,
             )
 
+    def bundle(self, caller: Caller) -> ModelBundle:
+        """Audited, because learnt weights derive from people's pictures."""
+        model = self._context.follower.catch_up().model.embedder.model
+        if not isinstance(model, Bundle):
+            raise Conflict(f"This gallery uses {model.id}, and has no network.")
+        self._context.audit.record(caller, "download_model", model=model.id)
+        return ModelBundle(manifest=model.manifest.model_dump(), graphs={**model.graphs})
+
     def forget_heads(self, caller: Caller) -> int:
         """Delete every head embedding and return how many there were."""
         if self._context.settings.long_term:
@@ -112,8 +124,7 @@ class Reindexing:
 
     def _checked_bundle(self, request: NewReindex) -> Bundle:
         try:
-            manifest = Manifest.model_validate(request.manifest)
-            bundle = Bundle(manifest, {name: request.graphs.get(name, b"") for name in manifest.streams})
+            bundle = Bundle.from_parts(request.manifest, request.graphs)
             # Every replica is about to load it, so find out now whether it runs.
             with closing(Embedder(bundle, long_term=self._context.settings.long_term)):
                 return bundle
@@ -142,10 +153,16 @@ class Reindexing:
             checked_through = read_state(connection).sequence
             if count_crops(connection, lacks_vector(target.networks["appearance"])):
                 return
+        # What a cosine means changes with the network, so its fit comes into use in the same transaction.
+        view = self._context.follower.catch_up()
+        if view.state.next_model_key != target.key:
+            return
+        publish = self._refit(view)
 
         def write(connection: Connection) -> None:
             since = (crops.c.id > checked_through) & lacks_vector(target.networks["appearance"])
-            if read_state(connection).next_model_key == target.key and not count_crops(connection, since):
+            ready = read_state(connection).next_model_key == target.key and not count_crops(connection, since)
+            if ready and publish(connection):
                 change_state(connection, model_key=target.key, next_model_key=None, erase_without_image=False)
                 self._context.audit.record(SYSTEM, "switch_model", model=target.embedder.model.id)
                 logger.info("Switched to %s", target.embedder.model.id)

@@ -99,11 +99,14 @@ class AuditCheck(Reply):
     """The last good hash. Keep it elsewhere to notice a log that was cut short or rewritten whole."""
 
 
-class NewReindex(Strict):
+class ModelBundle(Strict):
     manifest: dict[str, Any]
     """The bundle's `model.json`."""
     graphs: dict[str, ImageBytes]
     """Each stream's ONNX file."""
+
+
+class NewReindex(ModelBundle):
     erase_without_image: bool = False
 
 

@@ -1,6 +1,6 @@
 """Finding and deleting crops."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -26,6 +26,7 @@ from resight.store.cameras import update_standings
 from resight.store.changes import record_rewrite
 from resight.store.models import network_keys
 from resight.store.tables import cameras, crops, erased, vectors
+from resight.store.vectors import MAX_IDS
 
 Condition = ColumnElement[bool]
 
@@ -80,10 +81,18 @@ def external_ids_of(connection: Connection, ids: Sequence[int]) -> dict[int, str
 
 def poor_heads(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
     """The head quality of those of the crops that fall short of 1."""
-    batches = (
-        connection.execute(_POOR_HEADS, {"ids": ids[at : at + 10_000]}) for at in range(0, len(ids), 10_000)
-    )
+    batches = (connection.execute(_POOR_HEADS, {"ids": part}) for part in _in_parts(ids))
     return {crop_id: quality for rows in batches for crop_id, quality in rows.all()}
+
+
+def read_digests(connection: Connection, ids: Sequence[int]) -> dict[int, bytes]:
+    """The SHA-256 of each of the crops that exists."""
+    queries = (select(crops.c.id, crops.c.sha256).where(matching(ids=part)) for part in _in_parts(ids))
+    return {crop_id: digest for query in queries for crop_id, digest in connection.execute(query)}
+
+
+def _in_parts(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (ids[start : start + MAX_IDS] for start in range(0, len(ids), MAX_IDS))
 
 
 def random_crop_ids(connection: Connection, count: int) -> list[int]:
@@ -100,14 +109,21 @@ def page_crops(
     newest: bool = False,
 ) -> list[Row[Any]]:
     """Return rows in order of (time, id), starting past that pair."""
-    place = tuple_(crops.c.time_us, crops.c.id)
-    if after:
-        where &= place < after if newest else place > after
-    order = [part.desc() if newest else part for part in (crops.c.time_us, crops.c.id)]
     # Choosing the ids first lets an index answer alone.
-    ids = list(connection.scalars(select(crops.c.id).where(where).order_by(*order).limit(limit)))
+    ids = [crop_id for _, crop_id in page_ids(connection, where, limit=limit, after=after, newest=newest)]
     rows = read_crops(connection, ids)
     return [rows[crop_id] for crop_id in ids]
+
+
+def page_ids(
+    connection: Connection, where: Condition, *, limit: int, after: tuple[int, int] | None, newest: bool
+) -> list[tuple[int, int]]:
+    """Return (time, id) pairs in order, starting past that one."""
+    columns = crops.c.time_us, crops.c.id
+    if after:
+        where &= tuple_(*columns) < after if newest else tuple_(*columns) > after
+    query = select(*columns).where(where).order_by(*(part.desc() if newest else part for part in columns))
+    return [(time_us, crop_id) for time_us, crop_id in connection.execute(query.limit(limit))]
 
 
 def next_matching(
@@ -127,7 +143,7 @@ def next_matching(
 
 def existing_ids(connection: Connection, ids: Sequence[int], where: Condition | None = None) -> set[int]:
     query = select(crops.c.id).where(true() if where is None else where)
-    parts = (matching(ids=ids[start : start + 10_000]) for start in range(0, len(ids), 10_000))
+    parts = (matching(ids=part) for part in _in_parts(ids))
     return {crop_id for part in parts for crop_id in connection.scalars(query.where(part))}
 
 

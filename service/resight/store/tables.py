@@ -286,6 +286,14 @@ camera_moves = Table(
     Column("moved_us", Big, nullable=False),
 )
 
+# The last report of each round. Round 0 holds the worker's latest, which may belong to no round.
+learning_reports = Table(
+    "learning_reports",
+    metadata,
+    Column("round", Big, primary_key=True, autoincrement=False),
+    Column("report", Text, nullable=False),
+)
+
 # Where ranges overlap, the later correction holds.
 clock_corrections = Table(
     "clock_corrections",

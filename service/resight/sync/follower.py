@@ -46,6 +46,8 @@ class View:
     next_model: Loaded | None
     """The target of a re-index that is under way."""
     indexes: Mapping[StreamName, Index]
+    next_index: Index | None
+    """The target's appearance vectors, as far as they have come."""
     camera_keys: Mapping[str, int]
     camera_names: Mapping[int, str]
     standings: Mapping[str, Standing]
@@ -125,6 +127,7 @@ class Follower:
                     self._feeds[key] = self._make_feed(key, loaded.embedder.dimensions[stream])
                 self._feeds[key].catch_up(connection, state)
         indexes = {stream: self._feeds[key].index for stream, key in model.networks.items()}
+        next_index = self._feeds[target.networks["appearance"]].index if target else None
         old = self._view
         same_fit = old and (old.state.topology_version, old.model) == (state.topology_version, model)
         if old and same_fit and old.state.sequence >= state.pruned_through:
@@ -135,11 +138,19 @@ class Follower:
             topology = load_topology(connection, state.topology_version, model.networks["appearance"])
         if old and old.state.cameras_version == state.cameras_version:
             return replace(
-                old, state=state, model=model, next_model=target, indexes=indexes, topology=topology
+                old,
+                state=state,
+                model=model,
+                next_model=target,
+                indexes=indexes,
+                next_index=next_index,
+                topology=topology,
             )
         keys = camera_keys(connection)
         names = {key: name for name, key in keys.items()}
-        return View(state, model, target, indexes, keys, names, camera_standings(connection), topology)
+        return View(
+            state, model, target, indexes, next_index, keys, names, camera_standings(connection), topology
+        )
 
     def _load(self, connection: Connection, key: int) -> Loaded:
         if key not in self._models:

@@ -1,6 +1,7 @@
 """The fitted topology as one process holds it."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,6 +13,9 @@ from resight.ranking.site import FORMAT, Norms, Site
 from resight.store.changes import rewritten_since
 from resight.store.clocks import Correction, read_corrections
 from resight.store.topology import Basis, read_fit
+
+Publish = Callable[[Connection], bool]
+"""Puts a fit in use, or returns False if another change overtook it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from resight.store.activity import count_after
 from resight.store.changes import read_state
 from resight.store.topology import Basis, DeclaredRoute, Label, insert_fit, replace_declared, replace_labels
 from resight.sync.follower import View
+from resight.sync.topology import Publish
 from resight.topology.inputs import Inputs, current_basis
 from resight.topology.sampling import sample_stretches
 
@@ -57,22 +58,20 @@ class Learning:
 
         with self._fitting:
             for _ in range(_ATTEMPTS):
-                view = self._context.follower.catch_up()
-                with self._context.database.read() as connection:
-                    inputs, basis = Inputs.read(connection), current_basis(connection, view)
-                inputs = replace(
-                    inputs,
-                    labels=inputs.labels if labels is None else labels,
-                    declared=inputs.declared if declared is None else declared,
-                )
-                index = view.indexes["appearance"]
-                stretches = sample_stretches(self._context.database, index, basis.crop_count)
-                data = fit_site(stretches, inputs.knowledge(index)).to_bytes()
-                if self._context.writer.run(
-                    partial(_publish, view=view, basis=basis, data=data, also=store_evidence)
-                ):
+                publish = self._make_fit(self._context.follower.catch_up(), labels, declared, store_evidence)
+                if self._context.writer.run(publish):
                     return
         raise Unavailable("The topology kept changing during the fit. Retry shortly.")
+
+    def fit_for_target(self, view: View) -> Publish:
+        """Fit to the target of a re-index that has all its vectors. A gallery that has no fit gets none."""
+        if view.topology.basis is None:
+            return lambda _: True
+        assert view.next_model is not None and view.next_index is not None
+        with self._fitting:
+            return self._make_fit(
+                replace(view, model=view.next_model, indexes={"appearance": view.next_index})
+            )
 
     def keep_up(self) -> None:
         """Fit again if the gallery, the reviews or the model have changed enough."""
@@ -88,6 +87,25 @@ class Learning:
         """Replace a fit from an earlier release, which gives travel times but no probabilities."""
         if (basis := self._context.follower.catch_up().topology.basis) and basis.format < FORMAT:
             self.fit(SYSTEM)
+
+    def _make_fit(
+        self,
+        view: View,
+        labels: list[Label] | None = None,
+        declared: list[DeclaredRoute] | None = None,
+        also: Callable[[Connection, int], None] = lambda *_: None,
+    ) -> Publish:
+        with self._context.database.read() as connection:
+            inputs, basis = Inputs.read(connection), current_basis(connection, view)
+        inputs = replace(
+            inputs,
+            labels=inputs.labels if labels is None else labels,
+            declared=inputs.declared if declared is None else declared,
+        )
+        index = view.indexes["appearance"]
+        stretches = sample_stretches(self._context.database, index, basis.crop_count)
+        data = fit_site(stretches, inputs.knowledge(index)).to_bytes()
+        return partial(_publish, view=view, basis=basis, data=data, also=also)
 
     def _is_due(self, view: View) -> bool:
         fitted = view.topology

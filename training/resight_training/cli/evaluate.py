@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from resight.domain.errors import InvalidInput
-from resight.embedding.bundle import Stream, StreamName
+from resight.embedding.bundle import Stream, StreamName, find_bundle
+from resight.embedding.network import Network
 from resight.evaluation.layouts import load_dataset
 from resight.evaluation.protocols import ProtocolName, make_trial
 from resight_training import measuring, runs
-from resight_training.cli.options import Data, Device, Timezone, find_bundle
+from resight_training.cli.options import Data, Device, Timezone
 from resight_training.devices import choose_device
 from resight_training.recipes.recipe import Recipe
 
@@ -36,7 +37,7 @@ def evaluate(
         if stream not in bundle.graphs:
             raise InvalidInput(f"{model} has no {stream} stream.")
         view = bundle.manifest.streams[stream]
-        embedder = measuring.served_by(view, bundle.graphs[stream])
+        embedder = Network(view, bundle.graphs[stream]).embed_all
     scores = measuring.score(embedder, trial, view)
     ranks = "  ".join(f"rank-{rank} {scores.cmc[rank - 1]:.2f}" for rank in (1, 5, 10))
     typer.echo(f"{ranks}  mAP {scores.mean_ap:.2f}  ({protocol} protocol, {scores.queries} queries)")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from resight.embedding.bundle import StreamName
-from resight_training.export import DEFAULT_LICENCE, export_runs, name_for
+from resight.embedding.bundle import StreamName, name_for
+from resight_training.export import DEFAULT_LICENCE, export_runs
 
 
 def export(

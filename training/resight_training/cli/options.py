@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import typer
 from pydantic import TypeAdapter
 
-from resight.domain.errors import InvalidInput
-from resight.embedding.bundle import Bundle, find_model
+from resight.schemas.learning import MOST_FOOTAGE
+from resight_training.adapt.material import LEAST_CROPS
 from resight_training.devices import DeviceName
 
 Data = Annotated[
@@ -31,10 +31,10 @@ Minutes = Annotated[
     float | None,
     typer.Option(min=0.01, help="Squeeze the schedule so that its steps take at most this long."),
 ]
-
-
-def find_bundle(reference: str) -> Bundle:
-    model = find_model(reference)
-    if not isinstance(model, Bundle):
-        raise InvalidInput(f"{reference} has no network. Give a shipped model's name or a bundle's folder.")
-    return model
+Budget = Annotated[
+    float, typer.Option("--minutes", min=0.01, max=10_000, help="How long fine-tuning may take in all.")
+]
+MaxCrops = Annotated[
+    int, typer.Option(min=LEAST_CROPS, max=MOST_FOOTAGE, help="Use at most this many of the latest.")
+]
+Case = Annotated[str | None, typer.Option(help="The reference that the gallery's audit log records.")]

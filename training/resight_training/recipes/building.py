@@ -32,6 +32,10 @@ def build_network(recipe: Recipe, *, pretrained: bool = False) -> nn.Module:
             return StripedOSNet(recipe.height, recipe.dimension)
         case "siamese":
             return FaceNet(recipe.dimension)
+        case "linking":
+            raise InvalidInput(
+                "The linking method builds no network. `resight-train adapt` takes a bundle's."
+            )
 
 
 def build_task(

@@ -19,7 +19,7 @@ from pydantic.dataclasses import dataclass
 from resight.domain.errors import InvalidInput
 from resight.embedding.bundle import Region
 
-Method = Literal["identity", "distillation", "disentangling", "stripes", "siamese"]
+Method = Literal["identity", "distillation", "disentangling", "stripes", "siamese", "linking"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -46,6 +46,8 @@ class Recipe:
     """Multiplies the rate of every layer outside the trunk."""
     layer_decay: Share = 1
     """Multiplies the rate once for each transformer block further from the output."""
+    frozen: Share = 0
+    """For `adapt`: the first layers, which make up this share of all layers' outputs, do not learn."""
     weight_decay: NonNegativeFloat = 0.05
     warmup: Share = 0.05
     schedule: Literal["cosine", "steps", "constant"] = "cosine"

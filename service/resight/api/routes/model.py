@@ -5,9 +5,15 @@ from starlette.concurrency import run_in_threadpool
 
 from resight.api.bodies import describe_json, read_json
 from resight.api.dependencies import Admin, Service
-from resight.schemas.admin import Forgotten, NewReindex, Reindex
+from resight.schemas.admin import Forgotten, ModelBundle, NewReindex, Reindex
 
 router = APIRouter(tags=["model"])
+
+
+@router.get("/model")
+def read_model(caller: Admin, service: Service) -> ModelBundle:
+    """The bundle that the gallery is served with."""
+    return service.reindexing.bundle(caller)
 
 
 @router.post("/reindex", openapi_extra=describe_json(NewReindex))

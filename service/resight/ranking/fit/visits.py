@@ -10,6 +10,21 @@ from resight.ranking.arrays import Rows
 from resight.ranking.visits import LONGEST_PAUSE_SECONDS
 
 MOMENTS = 4
+CROPS_A_VISIT = 8
+"""For training and comparing networks. More crops of one pass show little that is new."""
+
+
+def thin_visits(labels: Rows, seconds: Seconds) -> Rows:
+    """Return the rows, in order, of up to CROPS_A_VISIT crops spread over each visit."""
+    return np.unique(_spread_over_visits(labels, seconds, CROPS_A_VISIT))
+
+
+def _spread_over_visits(labels: Rows, seconds: Seconds, count: int) -> Rows:
+    """Return [visits, count] rows. A visit with fewer crops repeats each of them."""
+    order = np.lexsort((seconds, labels))
+    sizes = np.bincount(labels)[:, None]
+    rows: Rows = order[np.cumsum(sizes)[:, None] - sizes + (2 * np.arange(count) + 1) * sizes // (2 * count)]
+    return rows
 
 
 def label_known_visits(people: Ids, cameras: CameraKeys, seconds: Seconds) -> Rows:
@@ -34,11 +49,7 @@ class Visits:
 
     @classmethod
     def of(cls, labels: Rows, cameras: CameraKeys, seconds: Seconds) -> Self:
-        order = np.lexsort((seconds, labels))
-        sizes = np.bincount(labels)[:, None]
-        rows = order[
-            np.cumsum(sizes)[:, None] - sizes + (2 * np.arange(MOMENTS) + 1) * sizes // (2 * MOMENTS)
-        ]
+        rows = _spread_over_visits(labels, seconds, MOMENTS)
         return cls(cameras[rows[:, 0]], seconds[rows], rows)
 
     @property

@@ -1,0 +1,1 @@
+"""The worker that keeps a gallery's network fitted to its site."""

@@ -1,0 +1,42 @@
+"""When a round is due."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from resight.client import Client
+from resight.domain.times import now
+from resight.schemas.learning import Report
+
+_LONGEST_REST_WITHOUT_TRAINING = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    new_crops: int
+    rest: timedelta
+
+    def obstacle(self, client: Client, rounds: list[Report], *, urgent: bool) -> str | None:
+        """Say what a round is waiting for. An urgent one needs no new traffic."""
+        if rounds:
+            last = rounds[0]
+            trained = last.state not in ("too_little", "failed")
+            if now() < (
+                due := last.at + (self.rest if trained else min(self.rest, _LONGEST_REST_WITHOUT_TRAINING))
+            ):
+                return f"Resting until {due:%F %R} UTC."
+        if not urgent:
+            seen = next((int(report.last_crop_id) for report in rounds if report.last_crop_id), 0)
+            traffic = client.traffic(str(seen + 1))
+            if traffic.crops < self.new_crops:
+                return f"Waiting for traffic: {traffic.crops} of {self.new_crops} new crops."
+            if not traffic.has_travel_times:
+                return "Waiting for travel times. GET /topology says how much traffic they still need."
+        if stranded := client.traffic().without_image:
+            return f"{stranded} crops have no image, so the gallery cannot move to another network."
+        if target := client.reindex_status().target:
+            return f"Waiting for the gallery to finish moving to {target}."
+        return None
+
+
+def next_number(rounds: list[Report]) -> int:
+    return 1 + max((report.round or 0 for report in rounds), default=0)
