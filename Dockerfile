@@ -1,6 +1,6 @@
 FROM python:3.12-slim
 
-# cpu or gpu. The GPU wheels bring their own CUDA libraries, so one base image serves both.
+# cpu or gpu for the service, or train for the learning worker. The wheels bring their own CUDA libraries.
 ARG DEVICE=cpu
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PYTHONUNBUFFERED=1
 

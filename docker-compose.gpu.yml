@@ -1,4 +1,4 @@
-# Runs the service on one NVIDIA GPU. Needs the NVIDIA Container Toolkit.
+# Runs the service, and the learning worker if it is asked for, on one NVIDIA GPU. Needs the NVIDIA Container Toolkit.
 services:
   resight:
     build:
@@ -7,10 +7,13 @@ services:
     image: resight:gpu
     environment:
       RESIGHT_DEVICE: cuda
-    deploy:
+    deploy: &one-gpu
       resources:
         reservations:
           devices:
             - driver: nvidia
               count: 1
               capabilities: [gpu]
+
+  learner:
+    deploy: *one-gpu

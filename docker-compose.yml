@@ -36,6 +36,35 @@ services:
     ulimits:
       core: 0
 
+  # Started only by `--profile learn`, since the weights that it makes derive from people's pictures.
+  learner:
+    profiles: [learn]
+    build:
+      context: .
+      args:
+        DEVICE: train
+    image: resight:train
+    command: resight-train learn /data/learner ${LEARN_OPTIONS:-}
+    init: true
+    restart: unless-stopped
+    logging:
+      driver: local
+    environment:
+      RESIGHT_URL: http://resight:8000
+      RESIGHT_API_KEY: ${RESIGHT_ADMIN_KEY:?Set RESIGHT_ADMIN_KEY in .env}
+    # A process's own priority counts only within its container.
+    cpu_shares: 2
+    healthcheck:
+      disable: true
+    volumes:
+      - learner:/data
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    ulimits:
+      core: 0
+
   database:
     image: postgres:17
     user: postgres
@@ -60,3 +89,4 @@ volumes:
   backups:
   data:
   database:
+  learner:

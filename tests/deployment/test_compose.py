@@ -92,6 +92,18 @@ def test_settings_such_as_the_milvus_address_reach_the_service(project):
     assert services(project)["resight"]["environment"]["RESIGHT_INDEX_URL"] == "http://milvus:19530"
 
 
+@pytest.mark.parametrize("variants", [[], ["gpu"]], ids=["cpu", "gpu"])
+def test_the_learning_worker_runs_only_when_asked_for(project, variants):
+    asked = {"COMPOSE_PROFILES": "learn", "LEARN_OPTIONS": "--minutes 5"}
+
+    learner = json.loads(run_config(project, variants, SECRETS | asked).stdout)["services"]["learner"]
+
+    assert "learner" not in services(project, *variants)
+    assert learner["command"] == ["resight-train", "learn", "/data/learner", "--minutes", "5"]
+    assert "\ntorch==" in (ROOT / "requirements" / f"{learner['build']['args']['DEVICE']}.txt").read_text()
+    assert ("deploy" in learner, "ports" in learner) == (bool(variants), False)
+
+
 def test_every_container_rotates_its_log(project):
     stack = services(project, "replicas", "tls")
 

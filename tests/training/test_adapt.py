@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 from resight.domain.errors import Conflict, InvalidInput, TooLittle
 from resight.embedding.bundle import Bundle
 from resight.embedding.network import Network
+from resight.embedding.provenance import provenance_of
 from resight_training import runs
 from resight_training.adapt.manifests import read_footage
 from resight_training.cli import create_app
-from resight_training.learn.lineage import provenance_of
 from resight_training.loop import Loop
 
 SETTINGS = [f"--set={setting}" for setting in QUICKLY]

@@ -20,11 +20,12 @@ from tests.training.figures import QUICKLY
 from resight.client import Client, Probe
 from resight.domain.errors import Conflict
 from resight.embedding.bundle import Bundle
+from resight.embedding.provenance import provenance_of
 from resight_training import runs
 from resight_training.adapt import labelling
 from resight_training.adapt.adapting import Adaptation, Tuning
 from resight_training.learn import shelf as shelving
-from resight_training.learn.lineage import has_lost_crops, provenance_of
+from resight_training.learn.lineage import has_lost_crops
 from resight_training.learn.moving import go_back
 from resight_training.learn.schedule import Schedule
 from resight_training.learn.shelf import Shelf
@@ -99,6 +100,15 @@ def test_the_gallery_moves_to_a_better_network_while_searches_keep_their_probabi
     states = [entry.details["state"] for entry in client.audit(action="learn", case="learning")]
     assert states == ["training", "comparing", "switching", "switched"]
     assert work().message == "Waiting for traffic: 0 of 600 new crops."
+
+
+def test_a_server_that_is_told_the_base_restarts_with_what_was_learnt_from_it(serving, shelf):
+    with serving() as client:
+        walks.ingest(client, walks.walks(range(240)))
+        Worker(client, shelf, POLICY, once=True).work()
+
+    with serving() as client:
+        assert client.health().model.id.startswith("tiny-round1-")
 
 
 def test_it_says_what_it_is_waiting_for(client, work):

@@ -18,7 +18,7 @@ from resight_training.networks.weights import read_tensors
 from resight_training.optimiser import Optimiser
 from resight_training.recipes.task import Task
 from resight_training.runs import Check, Run
-from resight_training.step import EAGER_STEPS, Step
+from resight_training.step import Step
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Loop:
             raise Diverged(run.steps)
         self._losses = [*self._losses[-99:], loss]
         # Compiling and capturing can take minutes, and would use up the schedule before training began.
-        run.seconds += seconds if step.taken > EAGER_STEPS + 1 else 0
+        run.seconds += 0 if step.is_warming_up else seconds
         run.epochs += run.recipe.batch_size * processes() / len(step.batches.pixels)
         by_time = run.seconds / (60 * minutes) if minutes else 0
         run.progress = min(1, max(run.progress, run.epochs / run.recipe.epochs, by_time))

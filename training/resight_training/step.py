@@ -31,7 +31,12 @@ class Step:
         self._graph: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
         capturable = self._device.type == "cuda" and processes() == 1
         self._stream = torch.cuda.Stream() if capturable else None  # type: ignore[no-untyped-call]
+        self._slow_steps = EAGER_STEPS + 1 if compiled or capturable else 0
         self.taken = 0
+
+    @property
+    def is_warming_up(self) -> bool:
+        return self.taken <= self._slow_steps
 
     def __call__(self) -> float:
         self.taken += 1

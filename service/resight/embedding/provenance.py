@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from resight.embedding.bundle import Bundle
+from resight.embedding.sessions import open_session
 from resight.schemas.learning import Footage, IdRange
 
 NOTE = "resight.learnt"
@@ -35,3 +37,10 @@ class Provenance(BaseModel):
     @classmethod
     def of(cls, notes: Mapping[str, str]) -> Self | None:
         return cls.model_validate_json(notes[NOTE]) if NOTE in notes else None
+
+
+def provenance_of(bundle: Bundle) -> Provenance | None:
+    """None for a network that has learnt nothing at a site."""
+    return Provenance.of(
+        open_session(bundle.graphs["appearance"], threads=1).get_modelmeta().custom_metadata_map
+    )

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from resight.domain.errors import SetupError
 from resight.embedding.bundle import Bundle, External, Manifest, Model, find_model
+from resight.embedding.provenance import provenance_of
 from resight.store.changes import change_state, create_state, has_state, read_state
 from resight.store.crops import matching, page_crops
 from resight.store.models import StoredModel, read_graph, read_model, save_model
@@ -42,11 +43,19 @@ def is_wanted(connection: Connection, model: Model, reference: str | None) -> bo
     if reference is None or is_same_model(own, model):
         return False
     if page_crops(connection, matching(), limit=1):
+        # The learning worker moves the gallery with nobody there to change the setting.
+        if _was_learnt_from(load_model(connection, own), model):
+            return False
         raise SetupError(
             f"This gallery was embedded with {own.model_id}, which is not {reference}. Leave out --model "
             f"to keep serving it, or move it with `resight reindex --model {reference}`."
         )
     return True
+
+
+def _was_learnt_from(own: Model, base: Model) -> bool:
+    provenance = provenance_of(own) if isinstance(own, Bundle) else None
+    return provenance is not None and provenance.base == base.id
 
 
 def adopt_model(connection: Connection, model: Model) -> None:

@@ -32,7 +32,8 @@ _SAMPLE = 32
 _LABELLING_SHARE = 0.1
 """Of the budget. Labels improve with the network, but each set of them takes a pass over all the crops."""
 _MOST_LABELLINGS = 8
-_FINISHING_SECONDS = 10
+_SPARE_SECONDS = 25
+"""For starting Python, and for checking and writing the bundle."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +93,7 @@ class Adaptation:
             recipe = replace(
                 recipe, checks=min(1 + int(_LABELLING_SHARE * budget / labeller.seconds), _MOST_LABELLINGS)
             )
-        minutes = max(budget - spent - _FINISHING_SECONDS, budget / 2) / 60
+        minutes = max(budget - spent - _SPARE_SECONDS, budget / 2) / 60
         return Loop(task, labeller.batches, None, Run(recipe=recipe, data=data), self._folder).finish(minutes)
 
     def _describe(self, material: Material) -> str:

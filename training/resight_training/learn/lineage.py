@@ -3,16 +3,8 @@
 from resight.client import Client
 from resight.domain.errors import SetupError
 from resight.embedding.bundle import Bundle, find_bundle, shipped_names
-from resight.embedding.network import Network
-from resight.embedding.provenance import Provenance
+from resight.embedding.provenance import provenance_of
 from resight_training.learn.shelf import Shelf
-
-
-def provenance_of(bundle: Bundle) -> Provenance | None:
-    """None for a network that has learnt nothing at a site."""
-    return Provenance.of(
-        Network(bundle.manifest.streams["appearance"], bundle.graphs["appearance"], threads=1).notes
-    )
 
 
 def find_base(serving: Bundle, shelf: Shelf, named: Bundle | None) -> Bundle:
