@@ -121,7 +121,7 @@ def check_worker(client: Client, person_of: dict[str, int], minutes: float, fold
             base, material.vectors, np.array([person_of[crop.id] for crop in material.footage.crops])
         )
 
-    policy = Policy(Tuning(torch.device("cpu"), minutes), Schedule(0, timedelta()), 20_000, "benchmark")
+    policy = Policy(Tuning(torch.device("cpu"), minutes), Schedule(0, timedelta(0)), 20_000, "benchmark")
     for name, change in (
         ("Memorised", (Adaptation, "finish", memorise)),
         ("Scrambled links", (labelling, "guess_people", guess_wrongly)),

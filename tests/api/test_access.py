@@ -51,6 +51,7 @@ ALLOWED = {
         "POST /keys",
         "DELETE /keys/{name:path}",
         "GET /footage/traffic",
+        "POST /footage/gone",
         "POST /learning",
         "GET /model",
         "GET /reindex",

@@ -4,9 +4,10 @@ import numpy as np
 import onnx
 import pytest
 from benchmarks.impostors import memoriser
-from onnx import helper, numpy_helper
+from onnx import helper
 from tests.support import walks
-from tests.support.models import HEIGHT, WIDTH, tiny_bundle
+from tests.support.models import tiny_bundle
+from tests.support.walks import weighing_edges
 
 from resight.embedding.provenance import NOTE, Provenance, Training
 
@@ -24,16 +25,6 @@ def compare(client, run, monkeypatch, tmp_path):
         return run("model", "compare", *(tmp_path / bundle.id for bundle in bundles), "--case", "choosing")
 
     return with_gallery
-
-
-def weighing_edges(name, weight):
-    """The base, with more or less of an eye for the edges, where the drawn site has only passing traffic."""
-    model = onnx.load_from_string(BASE.graphs["appearance"])
-    [tensor] = [each for each in model.graph.initializer if each.name == "projection"]
-    projection = numpy_helper.to_array(tensor).reshape(3, HEIGHT // 4, WIDTH // 4, -1).copy()
-    projection[:, :, [0, -1]] *= weight
-    tensor.CopyFrom(numpy_helper.from_array(projection.reshape(tensor.dims), tensor.name))
-    return BASE.with_appearance(model.SerializeToString(), name=name, training_data="None")
 
 
 def remembering(client, people):
@@ -95,10 +86,20 @@ def test_another_gallerys_footage_of_the_same_hours_counts_as_unseen(client, com
     assert "On 600 crops" in compare(elsewhere)[1]
 
 
-def test_a_gallery_with_no_travel_times_cannot_judge(client, compare):
-    client.add(walks.walks(range(40)))
+def test_a_gallery_that_has_no_travel_times_is_judged_by_those_that_a_network_finds(client, compare):
+    client.add(walks.walks(PEOPLE))
+
+    assert "better" in compare(weighing_edges("sharp", 0))[1]
+
+
+def test_times_that_say_nothing_cannot_judge(client, compare):
+    offsets = np.random.default_rng(0).uniform(0, 3000, 450).repeat(2)
+    crops = zip(walks.walks(PEOPLE), offsets, strict=True)
+    walks.ingest(
+        client, [crop.model_copy(update={"timestamp": walks.START + offset}) for crop, offset in crops]
+    )
 
     status, printed = compare(weighing_edges("sharp", 0))
 
     assert status == 1
-    assert "no travel times" in printed
+    assert "finds any travel times" in printed

@@ -141,6 +141,17 @@ def test_a_file_that_is_not_onnx_is_named(run, tmp_path, content):
     assert str(file) in printed
 
 
+def test_a_graph_is_not_imported_twice(imported, run, tmp_path):
+    imported("--like", "tao")
+
+    assert (
+        "imported already"
+        in run(
+            "model", "import", tmp_path / "out/appearance.onnx", "--like", "tao", "--out", tmp_path / "again"
+        )[1]
+    )
+
+
 def test_an_import_needs_no_torch_and_is_served(start, tmp_path):
     without_torch = "import sys; sys.modules['torch'] = None; from resight.cli import main; main()"
     arguments = [

@@ -1,10 +1,12 @@
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from tests.support import walks
 from tests.support.crops import START, add, crop, embedding, picture
 
 from resight.domain.errors import Forbidden
+from resight.domain.times import now
 from resight.gallery import footage as reading
 from resight.schemas.learning import NewReport
 from resight.sources.footage import travel_times_of
@@ -23,7 +25,7 @@ def test_footage_is_the_latest_crops_with_images_and_their_visits(client):
     assert [each.id for each in footage.crops] == latest[::-1]
     assert Counter(Counter(each.visit for each in footage.crops).values()).most_common(1)[0][0] == 2
     assert len(travel_times_of(footage).cameras) == 3
-    assert footage.ids.last_id == ids[-1]
+    assert (client.traffic(ids[-1]).crops, client.traffic(footage.last_crop_id).crops) == (1, 0)
 
 
 def test_somebody_who_stands_still_takes_few_places(client, monkeypatch):
@@ -43,7 +45,7 @@ def test_reviewed_sightings_come_too_however_old_they_are(client):
     client.review(case, [ids[5]], "rejected")
     client.review(case, [ids[99]], "confirmed")
 
-    footage = client.footage(limit=40, reviewed=True)
+    footage = client.footage(limit=40, training=True)
 
     crop_of = {each.visit: each.id for each in footage.crops}
     verdicts = {crop_of[review.visit]: review.confirmed for review in footage.reviews}
@@ -52,15 +54,24 @@ def test_reviewed_sightings_come_too_however_old_they_are(client):
     assert client.footage(limit=40).crops[0].id == ids[60]
 
 
+def test_crops_that_are_about_to_expire_are_not_given_to_train_on(start):
+    client = start(retention_days=30)
+    ages = [timedelta(days=29.5), timedelta(days=28)]
+    _, lasting = client.add([crop(number, timestamp=now() - age) for number, age in enumerate(ages)])
+
+    assert [each.id for each in client.footage(limit=10, training=True).crops] == [lasting.id]
+    assert len(client.footage(limit=10).crops) == 2
+
+
 def test_a_key_that_is_limited_to_cameras_gets_nothing_of_the_others(client, sign_in):
     ids = walks.ingest(client, walks.walks(range(80)))
     client.review(client.open_case("theirs").id, [ids[0]], "confirmed")
     limited = sign_in(client, "guard", "investigator", ["camera 0"])
 
-    footage = limited.footage(limit=1000, reviewed=True)
+    footage = limited.footage(limit=1000, training=True)
 
     assert {each.id for each in footage.crops} == {*ids[0::6], *ids[1::6]}
-    assert (footage.reviews, footage.travel_times, footage.ids) == ([], None, None)
+    assert (footage.reviews, footage.travel_times) == ([], None)
     assert list(limited.images(ids[1:3])) == [walks.picture(0, 0, 1), None]
 
 

@@ -5,6 +5,9 @@ from functools import cache
 from random import Random
 
 import numpy as np
+import onnx
+from onnx import numpy_helper
+from tests.support.models import HEIGHT, WIDTH, tiny_bundle
 
 from resight.client import NewCrop
 from resight.demo.figures import figure, jpeg
@@ -74,3 +77,13 @@ def rank1(bundle, people=range(5000, 5150)):
     """By cosine, from the first camera to the last, on people whom no test trains on."""
     first, last = (embed(bundle, [picture(person, camera, 0) for person in people]) for camera in (0, 2))
     return 100 * np.mean((first @ last.T).argmax(1) == np.arange(len(people)))
+
+
+def weighing_edges(name, weight):
+    """The tiny bundle, with more or less of an eye for the edges, where the drawn site has only passing traffic."""
+    model = onnx.load_from_string(tiny_bundle().graphs["appearance"])
+    [tensor] = [each for each in model.graph.initializer if each.name == "projection"]
+    projection = numpy_helper.to_array(tensor).reshape(3, HEIGHT // 4, WIDTH // 4, -1).copy()
+    projection[:, :, [0, -1]] *= weight
+    tensor.CopyFrom(numpy_helper.from_array(projection.reshape(tensor.dims), tensor.name))
+    return tiny_bundle().with_appearance(model.SerializeToString(), name=name, training_data="None")

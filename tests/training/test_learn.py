@@ -136,6 +136,9 @@ def test_a_second_round_starts_from_the_base_and_keeps_a_network_that_it_cannot_
 
 
 def test_a_network_trained_on_scrambled_links_is_refused(client, ids, work, monkeypatch):
+    # The tiny bundle is so poor that even telling visits apart within one camera would improve it.
+    client.start_reindex(base := walks.weighing_edges("sharp", 0))
+    eventually(lambda: client.health().model.id == base.id)
     guess_people = labelling.guess_people
 
     def guess_wrongly(footage, vectors, **options):
@@ -146,7 +149,10 @@ def test_a_network_trained_on_scrambled_links_is_refused(client, ids, work, monk
 
     monkeypatch.setattr(labelling, "guess_people", guess_wrongly)
 
-    assert (work().state, client.health().model.id) == ("kept", BASE.id)
+    report = work()
+
+    assert (report.state, client.health().model.id) == ("kept", base.id)
+    assert report.message.endswith("worse.")
 
 
 def test_a_network_that_only_memorised_its_footage_is_refused(client, ids, work, monkeypatch):
@@ -162,14 +168,18 @@ def test_a_network_that_only_memorised_its_footage_is_refused(client, ids, work,
 
 
 def test_an_erased_person_leaves_the_weights_at_the_next_round(client, ids, learnt, work, shelf):
+    resting = Schedule(600, timedelta(hours=1))
+    client.erase(crop_ids=ids[-6:])
+    assert not work(schedule=resting).erasure_pending, "Training did not see those"
     client.erase(crop_ids=ids[:6])
+    assert work(schedule=resting).erasure_pending
 
     report = work()
 
     serving = client.bundle()
-    assert report.state == "switched"
+    assert (report.state, report.erasure_pending) == ("switched", False)
     assert serving.id not in (learnt.id, BASE.id)
-    assert [training.ids.first_id for training in provenance_of(serving).trainings] == [ids[6]]
+    assert [training.crop_ids[0] for training in provenance_of(serving).trainings] == [ids[6]]
     assert not has_lost_crops(client, serving)
     assert learnt.graphs["appearance"] not in [path.read_bytes() for path in shelf.folder.rglob("*.onnx")]
 
@@ -179,6 +189,36 @@ def test_with_too_little_left_after_an_erasure_the_gallery_returns_to_the_base(c
     client.erase(crop_ids=ids[1000:-60])
 
     assert (work().state, client.health().model.id) == ("switched", BASE.id)
+
+
+def test_a_round_that_fails_after_an_erasure_returns_to_the_base_too(client, ids, learnt, work):
+    client.delete(ids[0])
+
+    work(tuning=replace(POLICY.tuning, settings=[*QUICKLY, "learning_rate=1e30"]))
+
+    assert client.health().model.id == BASE.id
+    assert work().state == "switched"
+
+
+def test_a_network_whose_crops_were_erased_during_its_round_is_never_served(client, ids, work, monkeypatch):
+    finish = Adaptation.finish
+
+    def finish_late(*arguments):
+        client.delete(ids[0])
+        return finish(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Adaptation, "finish", finish_late)
+        assert (work().state, client.health().model.id) == ("failed", BASE.id)
+    assert (work().state, has_lost_crops(client, client.bundle())) == ("switched", False)
+
+
+def test_it_does_not_go_back_from_a_network_that_the_operator_chose(client, learnt, shelf):
+    client.start_reindex(chosen := tiny_bundle(seed=1))
+    eventually(lambda: client.health().model.id == chosen.id)
+
+    with pytest.raises(Conflict, match="resight reindex"):
+        go_back(client, shelf, None, "learning")
 
 
 def test_it_goes_back_to_the_network_before_and_stays_there(client, learnt, work, shelf):

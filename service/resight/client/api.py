@@ -160,9 +160,9 @@ class Client(Transport):
         return self.call(admin.AuditCheck, "GET", "/audit/verify")
 
     def footage(
-        self, *, limit: int, until: Time | None = None, reviewed: bool = False, case: str | None = None
+        self, *, limit: int, until: Time | None = None, training: bool = False, case: str | None = None
     ) -> learning.Footage:
-        query = build(learning.FootageQuery, limit=limit, until=until, reviewed=reviewed, case=case)
+        query = build(learning.FootageQuery, limit=limit, until=until, training=training, case=case)
         return self.call(learning.Footage, "GET", "/footage", **query.model_dump(mode="json"))
 
     def images(self, crop_ids: Sequence[str], *, case: str | None = None) -> Iterator[bytes | None]:
@@ -174,8 +174,16 @@ class Client(Transport):
             done += len(images)
             yield from images
 
-    def traffic(self, first_id: str = "0", last_id: str | None = None) -> learning.Traffic:
-        return self.call(learning.Traffic, "GET", "/footage/traffic", first_id=first_id, last_id=last_id)
+    def traffic(self, after: str | None = None) -> learning.Traffic:
+        return self.call(learning.Traffic, "GET", "/footage/traffic", after=after)
+
+    def count_gone(self, crop_ids: Sequence[str]) -> int:
+        parts = (
+            crop_ids[start : start + learning.MOST_IDS]
+            for start in range(0, len(crop_ids), learning.MOST_IDS)
+        )
+        bodies = (build(learning.GoneQuery, crop_ids=part) for part in parts)
+        return sum(self.call(learning.Gone, "POST", "/footage/gone", body).crops for body in bodies)
 
     def learning_status(self) -> learning.LearningStatus:
         return self.call(learning.LearningStatus, "GET", "/learning")

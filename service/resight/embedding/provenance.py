@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from resight.embedding.bundle import Bundle
 from resight.embedding.sessions import open_session
-from resight.schemas.learning import Footage, IdRange
+from resight.schemas.learning import Footage
 
 NOTE = "resight.learnt"
 _DIGESTS = 512
@@ -20,13 +20,15 @@ class Training(BaseModel):
     until: float
     digests: list[str]
     """Of some of its images, by which to tell this footage from another gallery's of the same hours."""
-    ids: IdRange | None
+    crop_ids: list[str] = []
+    """All of them, if they were a gallery's."""
 
     @classmethod
     def of(cls, footage: Footage) -> Self:
         crops = footage.crops
         digests = [crop.digest for crop in crops[:: -1 - len(crops) // _DIGESTS]]
-        return cls(since=crops[0].seconds, until=crops[-1].seconds, digests=digests, ids=footage.ids)
+        ids = [crop.id for crop in crops] if footage.last_crop_id else []
+        return cls(since=crops[0].seconds, until=crops[-1].seconds, digests=digests, crop_ids=ids)
 
 
 class Provenance(BaseModel):

@@ -12,6 +12,8 @@ from resight.embedding.bundle import Bundle
 from resight.embedding.network import Network
 from resight.embedding.provenance import Provenance
 from resight.evaluation.plausibility import plausible_shares, with_margin
+from resight.ranking.fit.site import fit_site
+from resight.ranking.travel_times import TravelTimes
 from resight.schemas.learning import Footage, NetworkScore
 from resight.sources.footage import Embedded, fetch_pixels, only, travel_times_of
 
@@ -42,11 +44,6 @@ def compare(
     track: Callable[[Sequence[Network]], Iterable[Network]] = iter,
 ) -> Comparison:
     """Score each bundle on that part of the footage which none of them was trained on."""
-    if (travel := travel_times_of(footage)) is None:
-        raise TooLittle(
-            "The gallery has no travel times yet, and they are the witness. GET /topology says how much "
-            "traffic is still needed."
-        )
     networks = [
         Network(bundle.manifest.streams["appearance"], bundle.graphs["appearance"]) for bundle in bundles
     ]
@@ -58,8 +55,9 @@ def compare(
         started = time.perf_counter()
         vectors = network.embed_all(own)
         rates.append(len(own) / (time.perf_counter() - started))
-        seen.append(Embedded.of(footage, vectors).without_casts())
-    shares, chance = plausible_shares(seen, travel)
+        seen.append(Embedded.of(footage, vectors))
+    travel = travel_times_of(footage) or _fit_travel_times(seen)
+    shares, chance = plausible_shares([each.without_casts() for each in seen], travel)
     scores = []
     for bundle, own_shares, rate in zip(bundles, shares, rates, strict=True):
         (plausible, margin), (gain, gain_margin) = (
@@ -91,6 +89,17 @@ def require_enough(footage: Footage, advice: str = "Wait for more traffic.") -> 
             f"Comparing networks needs {LEAST_VISITS} visits with images, in two or more cameras. "
             f"There are {visits}, in {cameras}. {advice}"
         )
+
+
+def _fit_travel_times(seen: Sequence[Embedded]) -> TravelTimes:
+    """The gallery has none when its own network is too poor to learn them, so the one that follows most people does."""
+    sites = sorted((fit_site([each.crops]) for each in seen), key=lambda site: -site.transits)
+    if (travel := next((site.travel for site in sites if site.travel), None)) is None:
+        raise TooLittle(
+            "None of these networks finds any travel times in the footage, and they are the witness. "
+            "Wait until more people have crossed between cameras, and check the cameras' clocks."
+        )
+    return travel
 
 
 def _unseen(footage: Footage, networks: Sequence[Network]) -> Footage:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import Connection
 
 from resight.context import Context
 from resight.domain.callers import Caller
 from resight.domain.columns import Crops
 from resight.domain.settings import MEBIBYTE
+from resight.domain.times import DAY_US
+from resight.gallery.retention import kept_longer_than
 from resight.ranking.arrays import Rows
 from resight.ranking.fit.visits import thin_visits
 from resight.ranking.visits import label_visits
@@ -19,13 +20,15 @@ from resight.schemas.learning import (
     Footage,
     FootageCrop,
     FootageQuery,
-    IdRange,
+    Gone,
+    GoneQuery,
     Images,
     ImagesQuery,
     Review,
     Traffic,
     TrafficQuery,
 )
+from resight.store.activity import last_crop_id
 from resight.store.cases import ReviewedCrop, reviewed_crops
 from resight.store.crops import Condition, count_crops, existing_ids, matching, page_ids, read_digests
 from resight.store.images import read_images
@@ -50,23 +53,23 @@ class FootageReader:
         view = self._context.follower.catch_up()
         _, until_us = read_range(None, query.until, self._context.settings.timezone)
         where = matching(camera_ids=caller.cameras, until_us=until_us) & crops.c.media_type.is_not(None)
-        # Cases, travel times and counts tell of every camera.
+        # Cases and travel times tell of every camera.
         unlimited = caller.cameras is None
         with self._context.database.read() as connection:
-            reviews = reviewed_crops(connection) if query.reviewed and unlimited else []
+            last_id = last_crop_id(connection)
+            reviews = reviewed_crops(connection) if query.training and unlimited else []
             allowed = existing_ids(connection, [review.crop_id for review in reviews], where)
         reviews = [review for review in reviews if review.crop_id in allowed]
         reviewed, sightings = _reviewed_visits(view, reviews, int(_REVIEWED_SHARE * query.limit))
+        if query.training and (period_us := self._context.timekeeper.retention_us):
+            where &= ~kept_longer_than(self._context.timekeeper, period_us - min(period_us // 10, DAY_US))
         chosen, visits = self._latest_visits(view, where, query.limit - len(reviewed))
         earlier = ~reviewed.among(chosen.ids) & (reviewed.seconds <= chosen.seconds.min(initial=np.inf))
         visits = np.append(sightings[earlier] + visits.max(initial=0) + 1, visits)
         chosen = Crops.concatenate([reviewed[earlier], chosen])
 
         with self._context.database.read() as connection:
-            digests, ids = (
-                read_digests(connection, chosen.ids.tolist()),
-                _id_range(connection, chosen) if unlimited else None,
-            )
+            digests = read_digests(connection, chosen.ids.tolist())
         columns = (column.tolist() for column in (chosen.seconds, chosen.ids, chosen.cameras, visits))
         listed = [
             FootageCrop(
@@ -80,14 +83,12 @@ class FootageReader:
             if crop in digests
         ]
         site = view.topology.site.for_another_network()
-        self._context.audit.record(
-            caller, "list_footage", query.case, listed=len(listed), ids=ids and ids.model_dump()
-        )
+        self._context.audit.record(caller, "list_footage", query.case, listed=len(listed))
         return Footage(
             crops=listed,
             reviews=_by_visit(reviews, dict(zip(chosen.ids.tolist(), visits.tolist(), strict=True))),
             travel_times=replace(site, published=None).to_bytes() if site.travel and unlimited else None,
-            ids=ids,
+            last_crop_id=str(last_id),
         )
 
     def images(self, caller: Caller, query: ImagesQuery) -> Images:
@@ -104,10 +105,13 @@ class FootageReader:
         # Taking each out once keeps an id that was asked for many times from multiplying the reply.
         return Images(images=[found.pop(crop_id, None) for crop_id in ids[:answered]])
 
+    def gone(self, query: GoneQuery) -> Gone:
+        ids = set(map(int, query.crop_ids))
+        with self._context.database.read() as connection:
+            return Gone(crops=len(ids - existing_ids(connection, list(ids))))
+
     def traffic(self, query: TrafficQuery) -> Traffic:
-        within = crops.c.id >= int(query.first_id)
-        if query.last_id is not None:
-            within &= crops.c.id <= int(query.last_id)
+        within = crops.c.id > int(query.after)
         timed = self._context.follower.catch_up().topology.site.travel is not None
         with self._context.database.read() as connection:
             return Traffic(
@@ -153,12 +157,3 @@ def _by_visit(reviews: Sequence[ReviewedCrop], visit_of: dict[int, int]) -> list
         Review(visit=visit, person=person, confirmed=confirmed)
         for visit, person, confirmed in sorted(verdicts)
     ]
-
-
-def _id_range(connection: Connection, chosen: Crops) -> IdRange | None:
-    if not len(chosen):
-        return None
-    first, last = int(chosen.ids.min()), int(chosen.ids.max())
-    return IdRange(
-        first_id=str(first), last_id=str(last), crops=count_crops(connection, crops.c.id.between(first, last))
-    )

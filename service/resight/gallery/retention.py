@@ -10,13 +10,20 @@ from resight.domain.callers import SYSTEM, Caller
 from resight.domain.times import DAY_US, from_micros, now, to_micros
 from resight.gallery.removal import Removal
 from resight.schemas.admin import Clock
-from resight.store.crops import matching
+from resight.store.crops import Condition, matching
 from resight.store.probes import older_than, select_probes
 from resight.store.tables import crops
+from resight.sync.timekeeper import Timekeeper
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WARNINGS = 3600
+
+
+def kept_longer_than(timekeeper: Timekeeper, period_us: int) -> Condition:
+    kept_from = crops.c.kept_from_us
+    had_its_time = kept_from.is_(None) | (kept_from <= timekeeper.running.running_us - period_us)
+    return matching(until_us=timekeeper.earliest_us() - period_us) & had_its_time
 
 
 class Retention:
@@ -30,11 +37,8 @@ class Retention:
         timekeeper, days = self._context.timekeeper, self._context.settings.retention_days
         if period_us := timekeeper.retention_us:
             self._warn_of_lag()
-            cutoff_us = timekeeper.earliest_us() - period_us
-            self._expire_probes(cutoff_us)
-            kept_from = crops.c.kept_from_us
-            had_its_time = kept_from.is_(None) | (kept_from <= timekeeper.running.running_us - period_us)
-            too_old = matching(until_us=cutoff_us) & had_its_time
+            self._expire_probes(timekeeper.earliest_us() - period_us)
+            too_old = kept_longer_than(timekeeper, period_us)
             for _ in self._removal.crops(SYSTEM, "expire", too_old, retention_days=days):
                 if self._context.jobs.stopping.is_set():
                     break

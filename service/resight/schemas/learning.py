@@ -8,6 +8,7 @@ from pydantic import Field
 from resight.schemas.fields import MAX_CROPS, CropId, ImageBytes, Name, Note, Reply, Strict, Time
 
 MOST_FOOTAGE = 200_000
+MOST_IDS = 10_000
 COMPARED_CROPS = 6000
 DIGEST_DIGITS = 12
 
@@ -17,8 +18,8 @@ Percent = Annotated[float, Field(ge=-100, le=100)]
 class FootageQuery(Strict):
     limit: int = Field(20_000, ge=1, le=MOST_FOOTAGE)
     until: Time | None = None
-    reviewed: bool = False
-    """Add earlier sightings that cases have confirmed or rejected, in up to a tenth of `limit`."""
+    training: bool = False
+    """Add cases' verdicts, with earlier sightings in up to a tenth of `limit`. Leave out crops about to expire."""
     case: Name | None = None
 
 
@@ -39,34 +40,35 @@ class Review(Reply):
     confirmed: bool
 
 
-class IdRange(Reply):
-    """Ids are never used twice, so a range that holds fewer crops than it did has lost some."""
-
-    first_id: str
-    last_id: str
-    crops: int
-
-
 class Footage(Reply):
     crops: list[FootageCrop]
     """The latest that have images, with a few of each visit, in order of time."""
     reviews: list[Review] = Field([])
     travel_times: ImageBytes | None = None
     """The fit in use, in this release's own form. Null if there is none, or the key is limited to cameras."""
-    ids: IdRange | None = None
+    last_crop_id: str | None = None
+    """The gallery's newest. Null for footage that is from no gallery."""
 
 
 class TrafficQuery(Strict):
-    first_id: CropId = "0"
-    last_id: CropId | None = None
+    after: CropId = "0"
 
 
 class Traffic(Reply):
     crops: int
-    """In the range of ids, both ends included."""
+    """That were stored after that one."""
     without_image: int
     """Those of them that no other network could embed."""
     has_travel_times: bool
+
+
+class GoneQuery(Strict):
+    crop_ids: list[CropId] = Field(min_length=1, max_length=MOST_IDS)
+
+
+class Gone(Reply):
+    crops: int
+    """How many of them have been erased or have expired."""
 
 
 class ImagesQuery(Strict):
@@ -103,6 +105,8 @@ class NewReport(Strict):
     message: Note
     last_crop_id: CropId | None = None
     """Crops after this one are new traffic."""
+    erasure_pending: bool = False
+    """Whether the serving network learnt from crops that are gone, so that it is still to be replaced."""
     scores: list[NetworkScore] = Field([], max_length=10)
     next_within_seconds: float | None = Field(None, ge=0, le=10**8)
     """When to expect another report, if one will come."""

@@ -61,6 +61,10 @@ class Adaptation:
         network = Tunable(self._bundle.graphs["appearance"], sample, self._recipe.frozen)
         run = self._train(network, material)
         log.info("Fine-tuned for %d steps, or %.1f epochs.", run.steps, run.epochs)
+        if run.epochs < min(1, self._recipe.epochs):
+            log.warning(
+                "That is less than one pass over the crops. Give it more --minutes, or a quieter machine."
+            )
         load_exactly(network.cpu().eval(), read_tensors(self._folder / runs.NETWORK), self._folder)
 
         before = Provenance.of(self.base.notes) or Provenance(base=self._bundle.id, trainings=[])

@@ -39,3 +39,5 @@ def main() -> None:
         create_app()()
     except (ResightError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:  # While torch is being imported, before Typer would catch it.
+        sys.exit(130)

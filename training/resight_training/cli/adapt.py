@@ -65,10 +65,13 @@ def adapt(
                 resumable = file.exists() and (work / "run" / runs.RECORD).exists()
                 listing = Listing.model_validate_json(file.read_bytes()) if resumable else None
                 if listing is None or listing.request != request:
-                    footage = client.footage(limit=max_crops, until=until, reviewed=True, case=case)
+                    footage = client.footage(limit=max_crops, until=until, training=True, case=case)
                     runs.write_json(listing := Listing(request=request, footage=footage), file)
                 material = Material.fetch(client, listing.footage, adaptation.base, case)
         adapted = adaptation.finish(material, name)
         adapted.write(out)
     shutil.rmtree(work)
-    typer.echo(f"{out}: model {adapted.id}. Move a gallery to it with `resight reindex --model {out}`.")
+    typer.echo(
+        f"{out}: model {adapted.id}. Check it on later footage with `resight model compare {out}`, "
+        f"and move a gallery to it with `resight reindex --model {out}`."
+    )

@@ -57,6 +57,7 @@ def learn(
         with Client() as client:
             typer.echo(moving.go_back(client, shelf, base, case))
         return
+    log.info("Working in %s, at the lowest priority.", folder)
     if sys.platform != "win32":
         os.nice(LOWEST_PRIORITY)
     tuning = Tuning(choose_device(device), minutes, settings or ())

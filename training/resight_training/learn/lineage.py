@@ -27,7 +27,6 @@ def find_base(serving: Bundle, shelf: Shelf, named: Bundle | None) -> Bundle:
 
 
 def has_lost_crops(client: Client, bundle: Bundle) -> bool:
-    """Whether a crop of the footage that it learnt from in this gallery has been erased, or has expired."""
+    """Whether a crop of a gallery that it learnt from has been erased, or has expired."""
     provenance = provenance_of(bundle)
-    ranges = [training.ids for training in provenance.trainings if training.ids] if provenance else []
-    return any(client.traffic(ids.first_id, ids.last_id).crops < ids.crops for ids in ranges)
+    return bool(provenance and any(client.count_gone(each.crop_ids) for each in provenance.trainings))

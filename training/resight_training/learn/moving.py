@@ -22,7 +22,7 @@ def await_move(client: Client, target: Bundle, progress: Callable[[str], None]) 
                 f"{status.without_image} crops came without an image, so the move to {target.id} was called off."
             )
         progress(f"{status.crops - status.remaining} of {status.crops} crops are embedded with {target.id}.")
-        time.sleep(0.5 + status.crops / 20_000)
+        time.sleep(min(0.5 + status.crops / 5000, 60))
     if status.model != target.id:
         raise Conflict(f"The move to {target.id} was called off.")
 
@@ -30,15 +30,21 @@ def await_move(client: Client, target: Bundle, progress: Callable[[str], None]) 
 def go_back(client: Client, shelf: Shelf, named_base: Bundle | None, case: str) -> str:
     """Return to the network before the last switch, or to the base if that one learnt from crops that are gone."""
     serving, target = client.bundle(), shelf.bundle("previous")
-    if target is None or target.id == serving.id or has_lost_crops(client, target):
+    if shelf.last_move() != serving.id:
+        raise Conflict(
+            f"No worker in {shelf.folder} moved the gallery to {serving.id}. Name a network with `resight reindex`."
+        )
+    if target is None or has_lost_crops(client, target):
         target = find_base(serving, shelf, named_base)
     if target.id == serving.id:
         raise Conflict(
             f"The gallery is served with {serving.id}, and there is no earlier network in {shelf.folder}."
         )
+    if stranded := client.traffic().without_image:
+        raise Conflict(f"{stranded} crops have no image, so {target.id} cannot embed them. Erase them first.")
     client.start_reindex(target)
     await_move(client, target, lambda _: None)
-    shelf.drop("previous")
+    shelf.record_move(target.id, None)
     rounds, message = client.learning_status().rounds, f"Went back from {serving.id} to {target.id}."
     client.report_learning(
         NewReport(round=next_number(rounds), state="went_back", message=message, case=case)

@@ -18,7 +18,8 @@ class Decision(BaseModel):
     """None leaves the gallery as it is."""
     reason: str
     scores: list[NetworkScore] = []
-    too_little: bool = False
+    otherwise: Literal["kept", "too_little", "failed"] = "kept"
+    """How the round ends if there is no winner, and why the base wins if it does."""
     asked: bool = False
     """Whether the server has taken the request to move."""
 
@@ -31,11 +32,16 @@ class Round(BaseModel):
     decision: Decision | None = None
 
 
+class Move(BaseModel):
+    to: str
+
+
 class Shelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.run_folder = folder / "round/run"
         self._round_file = folder / "round/round.json"
+        self._move_file = folder / "move.json"
 
     def bundle(self, place: Place) -> Bundle | None:
         folder = self.folder / place
@@ -48,6 +54,17 @@ class Shelf:
 
     def drop(self, place: Place) -> None:
         self._remove(self.folder / place / "model.json")
+
+    def last_move(self) -> str | None:
+        """The model that the worker last moved the gallery to."""
+        return Move.model_validate_json(self._move_file.read_bytes()).to if self._move_file.exists() else None
+
+    def record_move(self, to: str, previous: Bundle | None) -> None:
+        if previous:
+            self.put("previous", previous)
+        else:
+            self.drop("previous")
+        write_json(Move(to=to), self._move_file)
 
     def round(self) -> Round | None:
         return Round.model_validate_json(self._round_file.read_bytes()) if self._round_file.exists() else None

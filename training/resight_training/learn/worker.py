@@ -40,11 +40,11 @@ class Worker:
     def __init__(self, client: Client, shelf: Shelf, policy: Policy, *, once: bool) -> None:
         self._client, self._shelf, self._policy, self._once = client, shelf, policy, once
         self._downloaded: Bundle | None = None
-        self._said: tuple[LearningState, str] | None = None
+        self._said: tuple[LearningState, str] = "waiting", ""
 
     def work(self) -> bool:
         """Finish the round under way, or do one that is due, or say what it is waiting for. False if that failed."""
-        round_, fine = self._shelf.round(), True
+        round_ = self._shelf.round()
         try:
             if round_ := round_ or self._begin():
                 round_.decision = round_.decision or self._decide(round_)
@@ -52,11 +52,10 @@ class Worker:
                 self._carry_out(round_, round_.decision)
         except Conflict as error:
             self._report(round_, "kept" if round_ else "waiting", str(error))
-        except (SetupError, InvalidInput, Diverged) as error:
+        except (SetupError, InvalidInput) as error:
             self._report(round_, "failed", str(error))
-            fine = False
         self._shelf.end_round()
-        return fine
+        return self._said[0] != "failed"
 
     def _begin(self) -> Round | None:
         client, policy, serving = self._client, self._policy, self._serving()
@@ -67,7 +66,7 @@ class Worker:
         if obstacle := policy.schedule.obstacle(client, rounds, urgent=has_lost_crops(client, serving)):
             self._report(None, "waiting", obstacle)
             return None
-        footage = client.footage(limit=policy.max_crops, reviewed=True, case=policy.case)
+        footage = client.footage(limit=policy.max_crops, training=True, case=policy.case)
         self._shelf.end_round()
         self._shelf.save(round_ := Round(number=next_number(rounds), serving=serving.id, footage=footage))
         return round_
@@ -82,8 +81,13 @@ class Worker:
             serving = self._still_serving(round_)
             rival = base if has_lost_crops(self._client, serving) else serving
             decision = judge(self._client, candidate, rival, exam, self._policy.case)
+            if has_lost_crops(self._client, candidate):
+                reason = "Crops that it learnt from were erased during the round."
+                decision = Decision(winner=None, reason=reason, otherwise="failed")
         except TooLittle as error:
-            decision = Decision(winner=None, reason=str(error), too_little=True)
+            decision = Decision(winner=None, reason=str(error), otherwise="too_little")
+        except (SetupError, InvalidInput, Diverged) as error:
+            decision = Decision(winner=None, reason=str(error), otherwise="failed")
         # However good it is, a network does not stay once crops that it learnt from are gone.
         if has_lost_crops(self._client, self._still_serving(round_)):
             decision.winner = decision.winner or "base"
@@ -105,7 +109,7 @@ class Worker:
 
     def _carry_out(self, round_: Round, decision: Decision) -> None:
         if (winner := decision.winner and self._shelf.bundle(decision.winner)) is None:
-            self._report(round_, "too_little" if decision.too_little else "kept", decision.reason)
+            self._report(round_, decision.otherwise, decision.reason)
             return
         status = self._client.reindex_status()
         if not decision.asked and winner.id not in (status.model, status.target):
@@ -117,10 +121,10 @@ class Worker:
         decision.asked = True
         self._shelf.save(round_)
         await_move(self._client, winner, lambda progress: self._report(round_, "switching", progress))
-        if (before := self._shelf.bundle("round/before")) and not has_lost_crops(self._client, before):
-            self._shelf.put("previous", before)
-        else:
-            self._shelf.drop("previous")
+        before = self._shelf.bundle("round/before")
+        self._shelf.record_move(
+            winner.id, before if before and not has_lost_crops(self._client, before) else None
+        )
         self._report(round_, "switched", f"{decision.reason} The gallery is served with {winner.id}.")
 
     def _serving(self) -> Bundle:
@@ -135,20 +139,25 @@ class Worker:
 
     def _report(self, round_: Round | None, state: LearningState, message: str) -> None:
         under_way = state in ("training", "comparing", "switching")
-        ids = round_ and round_.footage.ids
+        decision = round_ and round_.decision
+        # A round that failed has used up no traffic, even if it then fell back to the base.
+        used = round_ and state != "failed" and not (decision and decision.otherwise == "failed")
+        pending = self._downloaded is not None and has_lost_crops(self._client, self._serving())
         within = _GRACE_SECONDS + (60 * self._policy.tuning.minutes if state == "training" else 0)
         report = NewReport(
             round=round_ and round_.number,
             state=state,
             message=message[:_LONGEST_MESSAGE],
-            # A round that failed has used up no traffic.
-            last_crop_id=ids.last_id if ids and state != "failed" else None,
-            scores=round_.decision.scores if round_ and round_.decision else [],
+            last_crop_id=round_.footage.last_crop_id if round_ and used else None,
+            erasure_pending=pending,
+            scores=decision.scores if decision else [],
             next_within_seconds=within if under_way or not self._once else None,
             case=self._policy.case,
         )
         self._client.report_learning(report)
-        if self._said != (state, message):
+        if pending:
+            message += " The serving network learnt from crops that are gone, and is still to be replaced."
+        if self._said != (state, message) and not (state == self._said[0] == "switching"):
             self._said = state, message
             log.info(
                 "%s%s: %s", f"Round {round_.number}, " if round_ else "", state.replace("_", " "), message

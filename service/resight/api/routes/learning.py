@@ -9,6 +9,8 @@ from resight.api.examples import example
 from resight.schemas.learning import (
     Footage,
     FootageQuery,
+    Gone,
+    GoneQuery,
     Images,
     ImagesQuery,
     LearningStatus,
@@ -36,8 +38,14 @@ def read_images(
 
 @router.get("/footage/traffic")
 def count_traffic(query: Annotated[TrafficQuery, Query()], _: Admin, service: Service) -> Traffic:
-    """Count the crops in a range of ids."""
+    """Count the crops that were stored after one."""
     return service.footage.traffic(query)
+
+
+@router.post("/footage/gone")
+def count_gone(query: Annotated[GoneQuery, example(crop_ids=["1"])], _: Admin, service: Service) -> Gone:
+    """Count those of the crops that no longer exist."""
+    return service.footage.gone(query)
 
 
 @router.get("/learning")

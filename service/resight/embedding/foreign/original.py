@@ -17,6 +17,8 @@ from resight.embedding.graphs import Nodes, drop_unused
 from resight.embedding.regions import Pixels
 from resight.embedding.sessions import open_session
 
+CROPS = "resight.crops"
+"""The input of a graph that has been imported."""
 USUAL_SIZE = 256, 128
 _AXES_AS_INPUT = 18
 
@@ -48,6 +50,8 @@ class Original:
         if len(model.graph.input) != 1 or len(sizes) != 4:
             inputs = "; ".join(map(helper.printable_value_info, model.graph.input))
             raise InvalidInput(f"{file} must take one batch of pictures, but it takes {inputs}.")
+        if model.graph.input[0].name == CROPS:
+            raise InvalidInput(f"{file} has been imported already. Use the bundle that it belongs to.")
         layout = layout or ("nhwc" if sizes[3] == 3 else "nchw")
         batch, channels, own_height, own_width = (
             sizes if layout == "nchw" else [sizes[i] for i in (0, 3, 1, 2)]

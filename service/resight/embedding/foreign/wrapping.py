@@ -7,10 +7,10 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from resight.embedding.foreign.conventions import Convention
-from resight.embedding.foreign.original import Original
+from resight.embedding.foreign.original import CROPS, Original
 from resight.embedding.graphs import Nodes, drop_unused
 
-CROPS, EMBEDDINGS = "resight.crops", "resight.embeddings"
+EMBEDDINGS = "resight.embeddings"
 
 
 def wrap_whole_batches(original: Original, convention: Convention, dimension: int) -> bytes:
