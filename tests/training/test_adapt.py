@@ -15,7 +15,8 @@ from resight_training.adapt.manifests import read_footage
 from resight_training.cli import create_app
 from resight_training.loop import Loop
 
-SETTINGS = [f"--set={setting}" for setting in QUICKLY]
+# With time to spare, only the epochs decide the schedule.
+SETTINGS = ["--minutes=9999", *(f"--set={setting}" for setting in QUICKLY)]
 PEOPLE = range(150)
 
 
@@ -82,6 +83,15 @@ def test_it_improves_a_bundle_on_other_people(adapt, tracked, tmp_path, caplog):
         ".onnx",
         ".onnx",
     ]
+
+
+def test_crops_that_all_have_one_time_are_linked_by_appearance(adapt, tmp_path, caplog):
+    crops = changed(walks.walks(PEOPLE), timestamp=lambda _: walks.START)
+
+    adapted = adapt(walks.write_manifest(tmp_path, crops))
+
+    assert "the times say nothing" in caplog.text
+    assert walks.rank1(adapted) > walks.rank1(tiny_bundle()) + 10
 
 
 def test_a_running_gallery_gives_a_bundle_that_the_service_loads(adapt, gallery, start, tmp_path):
