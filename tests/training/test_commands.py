@@ -50,7 +50,7 @@ def test_a_run_and_its_exported_bundle_score_the_same(command, labelled, tmp_pat
         ("export {out} --out {out}", "is not a run"),
         ("evaluate starter {data} --stream head", "no head stream"),
         ("adapt --out {out}", "either a manifest or --gallery"),
-        ("adapt {data} --out {out} --model starter --fine-tune", "can be fine-tuned"),
+        ("adapt {data} --out {out} --model external-8", "has no network"),
         ("adapt {data} --out {bundle}", "already exists"),
     ],
 )
